@@ -16,6 +16,7 @@ urlpatterns = [
     path("", include("ingestion.api.urls")),
     path("", include("annotation.api.urls")),
     path("", include("exports.api.urls")),
+    path("", include("operations.api.urls")),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", reference, name="reference"),
     re_path("", unknown_route, name="unknown"),

@@ -1,6 +1,7 @@
 INSTALLED_APPS = [
     # Ours come first, so that their templates and commands replace those of the libraries.
     "config",
+    "operations",
     "exports",
     "annotation",
     "ingestion",

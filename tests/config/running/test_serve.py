@@ -42,7 +42,7 @@ def test_a_first_start_is_quiet_private_and_offers_the_first_account(new_server)
     server = new_server(like=None)
     server.data_dir.mkdir()
     server.data_dir.chmod(0o755)
-    for name in ("config", "core", "exports", "accounts", "ingestion", "annotation"):
+    for name in ("config", "core", "operations", "exports", "accounts", "ingestion", "annotation"):
         (server.folder / name).mkdir()
         (server.folder / name / "__init__.py").write_text("raise SystemExit('shadowed')")
     (server.folder / "gunicorn.conf.py").write_text("raise SystemExit('shadowed')")

@@ -1,0 +1,4 @@
+from django.urls import URLResolver
+
+app_name = "operations"
+urlpatterns: list[URLResolver] = []
