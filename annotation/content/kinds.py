@@ -13,7 +13,7 @@ from annotation.content.sessions import SessionContent
 from annotation.content.spans import SpanContent
 from annotation.content.traces import ExperimentContent, TraceContent
 from annotation.models import Item, ItemStatus
-from ingestion.traces.bulk import batched
+from core.batches import batched
 
 CONTENTS: dict[str, type[Content]] = {
     Item.Kind.TRACE: TraceContent,

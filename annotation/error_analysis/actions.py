@@ -17,7 +17,7 @@ from annotation.labels.specs import Answer, LabelSpec, LabelType, Option
 from annotation.models import Adjudication, Queue
 from annotation.reviews.tally import ItemTally, tally
 from annotation.reviews.verdicts import verdicts
-from ingestion.traces.bulk import batched
+from core.batches import batched
 
 
 @dataclass(frozen=True)

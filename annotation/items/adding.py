@@ -17,9 +17,9 @@ from annotation.content.traces import experiments_among
 from annotation.items.slots import BATCH_SIZE, locked_batches, recount, required_reviews
 from annotation.models import Item, ItemStatus, Queue
 from annotation.triage.ranking import conditions_in_force, rank
+from core.batches import batched
 from ingestion.models import Span, Trace
 from ingestion.query.search import Mode
-from ingestion.traces.bulk import batched
 
 
 @dataclass

@@ -11,10 +11,10 @@ from django.db.models import Q, QuerySet
 from accounts.models import Project
 from annotation.judges.reading import Result
 from annotation.models import Item, Queue
+from core.batches import batched
 from ingestion.models import Signal, Trace, TraceTag
 from ingestion.records.signals import SignalKind
 from ingestion.signals.versions import judge_version
-from ingestion.traces.bulk import batched
 
 Key = TypeVar("Key")
 # Where a result may be: a kind of place, and its ids.

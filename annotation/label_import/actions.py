@@ -25,10 +25,10 @@ from annotation.labels.kinds import InvalidValueError
 from annotation.models import Item, Queue, Review
 from annotation.people import members
 from annotation.reviews.tally import RATER_ID
+from core.batches import batched
 from core.wording import counted
 from ingestion.formats.base import Limits
 from ingestion.records.rejections import Rejection, UnreadableError
-from ingestion.traces.bulk import batched
 
 MOST_FAULTS_NAMED = 10
 

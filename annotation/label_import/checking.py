@@ -15,11 +15,11 @@ from annotation.labels.kinds import KINDS, InvalidValueError
 from annotation.labels.specs import Answer, Answers, LabelSpec, LabelType
 from annotation.models import Item, ItemStatus, Queue
 from annotation.people import members
+from core.batches import batched
 from ingestion.conversation.steps import Step
 from ingestion.models import Trace
 from ingestion.records.ids import normalise_id
 from ingestion.records.rejections import Rejection
-from ingestion.traces.bulk import batched
 
 
 @dataclass

@@ -11,11 +11,11 @@ from accounts.models import User
 from annotation.labels.answers import present_answers, step_numbers
 from annotation.labels.specs import Answer, Answers, LabelSpec, LabelType
 from annotation.models import Item, Judgement, Queue, Review, Revision
+from core.batches import batched
 from ingestion.models import Signal
 from ingestion.records.ids import derive_id
 from ingestion.records.signals import SignalKind, SignalRecord, ValueType
 from ingestion.signals.store import store_signals
-from ingestion.traces.bulk import batched
 
 SOURCE = "label_import"
 

@@ -10,7 +10,7 @@ from annotation.content.references import Reference
 from annotation.models import Match, Rule, RuleState
 from annotation.rules.registry import Haul, action_of
 from annotation.rules.states import note_room, update_state
-from ingestion.traces.bulk import batched
+from core.batches import batched
 
 BATCH_SIZE = 1000
 

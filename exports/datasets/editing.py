@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 
 from accounts.models import Membership
 from annotation.access import require_colleague
+from core.batches import batched
 from core.errors import ConflictError
 from core.wording import counted
 from exports.datasets.drafts import (
@@ -24,7 +25,6 @@ from exports.datasets.reading import ANNOTATION, Reader, ShownRecord
 from exports.datasets.versions import differing
 from exports.models import Dataset, DatasetJob, Record
 from exports.models.datasets import MAX_KEY_LENGTH, MAX_SPLIT_LENGTH
-from ingestion.traces.bulk import batched
 
 MAX_TAGS = 100
 MAX_TAG_LENGTH = 200

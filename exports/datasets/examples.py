@@ -12,6 +12,7 @@ from accounts.models import Membership
 from annotation.content.kinds import locate_content, prefetch_content
 from annotation.content.references import Reference
 from annotation.models import Item, ItemStatus, Queue
+from core.batches import batched
 from exports.datasets.drafts import BATCH_SIZE, Batch, live_states
 from exports.datasets.queueing import RecordContent
 from exports.models import Dataset, DatasetJob
@@ -21,7 +22,6 @@ from ingestion.models import Span, Trace
 from ingestion.records.content import Content, Role, message_text
 from ingestion.records.ids import derive_id
 from ingestion.records.spans import SpanRecord
-from ingestion.traces.bulk import batched
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,13 @@ from annotation.labels.kinds.written import final_answer_id
 from annotation.labels.specs import LabelSpec
 from annotation.models import Item, ItemStatus, Queue, Review
 from annotation.reviews.tally import ItemTally, tally_of
+from core.batches import batched
 from exports.datasets.drafts import BATCH_SIZE, Batch, Change, latest_states
 from exports.datasets.examples import Example, examples_of, key_for
 from exports.datasets.merging import Merged, Votes, merge
 from exports.datasets.reading import KeptAnswers, Reader, ShownRecord
 from exports.datasets.recipes import Expected, Recipe
 from exports.models import Dataset, DatasetJob, Record
-from ingestion.traces.bulk import batched
 
 PREVIEWED_RECORDS = 5
 PREVIEW_COUNTS_UP_TO = 5000

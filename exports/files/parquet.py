@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from core.batches import batched
 from exports.files.streams import Pipe, to_json
 from exports.files.tables import Table, Type
-from ingestion.traces.bulk import batched
 
 ROWS_AT_ONCE = 1000
 ROW_GROUP_BYTES = 4 * 2**20

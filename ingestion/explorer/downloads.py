@@ -11,6 +11,7 @@ from django.utils.http import content_disposition_header
 
 from accounts import audit
 from accounts.tenancy import streamed_in_scope
+from core.batches import batched
 from core.paging import batches
 from core.spreadsheets import csv_chunks
 from ingestion.api.serializers import SessionSerializer, SpanRowSerializer, TraceSerializer
@@ -20,7 +21,6 @@ from ingestion.models import Span, Trace
 from ingestion.query.search import Mode
 from ingestion.query.sql import among
 from ingestion.sessions.queries import describe_sessions
-from ingestion.traces.bulk import batched
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 # Even in characters that count double, this fits Excel's 32,767 a cell.

@@ -14,6 +14,7 @@ from django.db.models import Count, Q, QuerySet
 from django.dispatch import receiver
 
 from accounts.models import Project
+from core.batches import batched
 from ingestion.hooks import traces_settled
 from ingestion.intake.log import count_arrivals, note_problems
 from ingestion.models import IntakeProblem, Signal, Trace, TraceTag
@@ -22,7 +23,6 @@ from ingestion.records.rejections import Rejection
 from ingestion.records.signals import SignalKind
 from ingestion.sdks.reading.metrics import SCOPE_KEY
 from ingestion.signals.targets import targets_of
-from ingestion.traces.bulk import batched
 from ingestion.traces.settling import settle_again
 
 AMBIGUOUS_TAG = "`join_on.tag` matches more than one span"

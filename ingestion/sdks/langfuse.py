@@ -7,6 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from accounts.models import Project
+from core.batches import batched
 from ingestion.formats.base import Item
 from ingestion.formats.vendors.langfuse_scores import read_score
 from ingestion.formats.vendors.rows import Row
@@ -18,7 +19,6 @@ from ingestion.records.rejections import Rejection
 from ingestion.sdks import shared
 from ingestion.sdks.reading.entries import read_entry
 from ingestion.sdks.reading.langfuse import Known, body_id, read_span_event
-from ingestion.traces.bulk import batched
 
 SOURCE = "Langfuse"
 

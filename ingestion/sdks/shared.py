@@ -7,6 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from accounts.models import Project
+from core.batches import batched
 from core.text import clean_text
 from ingestion.formats.base import Item
 from ingestion.intake.endpoint import read_body
@@ -15,7 +16,6 @@ from ingestion.records.json_values import decode_json
 from ingestion.records.rejections import Rejection
 from ingestion.sdks.reading import entries
 from ingestion.sdks.reading.multipart import Part, split_parts
-from ingestion.traces.bulk import batched
 
 # The intake page counts them all.
 REJECTIONS_LISTED = 100

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from core.batches import batched
 from core.text import clean_text
 from ingestion.models import WrittenScore
 from ingestion.records.ids import derive_id, normalise_id
 from ingestion.records.signals import BareSignal, SignalRecord
-from ingestion.traces.bulk import batched
 
 
 def remember_score(name: str, subject_ids: Iterable[str]) -> None:

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import Project
+from core.batches import batched
 from ingestion.models import Signal
 from ingestion.records.cleaning import clean_signal
 from ingestion.records.ids import derive_id, shorten_id
@@ -16,7 +17,6 @@ from ingestion.records.rejections import Rejection
 from ingestion.records.signals import SignalRecord
 from ingestion.signals.echoes import echoes_among
 from ingestion.signals.targets import targets_of
-from ingestion.traces.bulk import batched
 from ingestion.traces.columns import as_datetime
 from ingestion.traces.settling import settle_again
 

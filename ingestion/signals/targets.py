@@ -6,8 +6,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.models import Project
+from core.batches import batched
 from ingestion.models import Signal, Trace, TraceTag
-from ingestion.traces.bulk import batched
 
 
 def signals_for(trace: Trace) -> QuerySet[Signal]:

@@ -1,25 +1,18 @@
 """Writing many rows without making model instances, which cost more than the writing."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import chain, groupby, islice
-from typing import Any, TypeVar
+from itertools import chain, groupby
+from typing import Any
 
 from django.db import connection, models
 
+from core.batches import batched
 from ingestion.traces.encoding import to_json
 
-Item = TypeVar("Item")
 Row = dict[str, Any]
 
 ROWS_PER_STATEMENT = 256
-
-
-def batched(items: Iterable[Item], size: int = 500) -> Iterator[list[Item]]:
-    """The default size keeps an `IN` list well within what either database takes."""
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
 
 
 def insert_rows(

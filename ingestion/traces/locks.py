@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 from uuid import UUID
 
+from core.batches import batched
 from ingestion.models import Trace
-from ingestion.traces.bulk import batched
 
 
 def lock_traces(ids: Iterable[UUID]) -> list[Trace]:

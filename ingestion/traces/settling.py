@@ -15,9 +15,9 @@ from django_scopes import scopes_disabled
 
 from accounts.models import Project
 from accounts.tenancy import tenant_scope
+from core.batches import batched
 from ingestion.hooks import traces_settled
 from ingestion.models import Trace
-from ingestion.traces.bulk import batched
 from ingestion.traces.columns import summary_columns
 from ingestion.traces.locks import lock_traces
 

@@ -11,13 +11,14 @@ from django.db import transaction
 from django.db.models import Q
 
 from accounts.models import Project
+from core.batches import batched
 from core.errors import ConflictError
 from ingestion.hooks import traces_arrived
 from ingestion.models import Span, Status, Trace, TraceTag
 from ingestion.records.rejections import Rejection
 from ingestion.records.spans import SpanRecord
 from ingestion.traces.batch import Batch, Draft, content_columns, within_limit
-from ingestion.traces.bulk import Row, batched, insert_rows, update_rows
+from ingestion.traces.bulk import Row, insert_rows, update_rows
 from ingestion.traces.columns import summary_columns
 from ingestion.traces.locks import lock_traces
 from ingestion.traces.settling import settle_time
