@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("annotation.urls")),
     path("", include("exports.urls")),
     path("", include("operations.urls")),
+    path("", include("datadog_api.urls")),
     path("", include("config.probes")),
     path("api/v1/", include("config.api_urls")),
     path("accounts/", include("accounts.login.urls")),

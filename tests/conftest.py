@@ -8,6 +8,7 @@ from hypothesis import settings
 pytest_plugins = [
     "tests.support.browser",
     "tests.support.cast",
+    "tests.support.datadog",
     "tests.support.server",
     "tests.accounts.fixtures",
     "tests.annotation.fixtures",

@@ -2,6 +2,7 @@ INSTALLED_APPS = [
     # Ours come first, so that their templates and commands replace those of the libraries.
     "config",
     "operations",
+    "datadog_api",
     "exports",
     "annotation",
     "ingestion",

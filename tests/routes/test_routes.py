@@ -31,6 +31,15 @@ def patterns(resolver=None, prefix="", inherited=()):
             yield f"{prefix}{entry.name}", entry.callback, arguments
 
 
+def clients_for(route, fixture):
+    people = [fixture(who) for who in VISITORS[:-1]]
+    if route.name.startswith("datadog:"):
+        return [*map(fixture("keyed"), people), ApiClient()]
+    if route.name.startswith("api:"):
+        return [*(person.api for person in people), ApiClient()]
+    return [*(person.pages for person in people), PageClient()]
+
+
 def test_every_route_is_in_the_table():
     listed = {(route.method, route.name) for route in ROUTES}
     names = {name for _, name in listed}
@@ -60,9 +69,7 @@ def test_each_visitor_gets_what_the_table_says(route, request, organization):
         if argument not in arguments:
             arguments[argument] = fixture(argument.removesuffix("_id")).id
     url = reverse(route.name, kwargs=arguments)
-    is_api = route.name.startswith("api:")
-    clients = [getattr(fixture(who), "api" if is_api else "pages") for who in VISITORS[:-1]]
-    clients.append(ApiClient() if is_api else PageClient())
+    clients = clients_for(route, fixture)
     resolved(route.body)  # Makes its fixtures outside the savepoints below.
 
     statuses = {}

@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class DatadogApiConfig(AppConfig):
+    name = "datadog_api"
