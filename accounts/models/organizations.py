@@ -9,6 +9,8 @@ from core.models import BaseModel
 
 class Organization(BaseModel):
     name = models.CharField(max_length=100)
+    # The row stays, nameless: to drop it, the database would search every tenant table for its id.
+    deleted_at = models.DateTimeField(null=True, editable=False)
 
     def __str__(self) -> str:
         return self.name
@@ -78,6 +80,8 @@ class Membership(TenantModel):
 
 class Project(TenantModel):
     name = models.CharField(max_length=100)
+    # From then on it is hidden, until a worker has removed all that it holds.
+    deleted_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         constraints = [

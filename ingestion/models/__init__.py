@@ -1,4 +1,5 @@
 from ingestion.models.connections import Connection, ConnectionCursor, PolledTrace
+from ingestion.models.deleted import DeletedTrace
 from ingestion.models.imports import Import
 from ingestion.models.intake import IntakeProblem, IntakeTally
 from ingestion.models.search import SavedView, SpanDigest
@@ -9,6 +10,7 @@ from ingestion.models.widgets import Widget
 __all__ = [
     "Connection",
     "ConnectionCursor",
+    "DeletedTrace",
     "Import",
     "IntakeProblem",
     "IntakeTally",

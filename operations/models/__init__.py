@@ -1,0 +1,3 @@
+from operations.models.deletion import Deletion, Retention
+
+__all__ = ["Deletion", "Retention"]
