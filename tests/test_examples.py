@@ -1,0 +1,67 @@
+"""Each script in examples/ is run as a user would run it, by the test of its name."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.annotation.fixtures import review
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture
+def run(transactional_db, live_server, owner, project, ingest_secret):
+    env = os.environ | {
+        "TRACEJURY_URL": live_server.url,
+        "TRACEJURY_TOKEN": owner.token,
+        "TRACEJURY_INGEST_KEY": ingest_secret,
+        "TRACEJURY_PROJECT": str(project.id),
+    }
+
+    def run_script(name, *arguments, status=0):
+        command = [sys.executable, EXAMPLES / f"{name}.py", *map(str, arguments)]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+        assert done.returncode == status, done.stderr
+        return done.stderr if status else done.stdout
+
+    return run_script
+
+
+def test_every_example_has_a_test():
+    assert [
+        path.name for path in EXAMPLES.glob("*.py") if f"test_{path.stem}" not in globals()
+    ] == []
+
+
+def test_review_queue(run, add_trace):
+    failed, _ = add_trace(error={}), add_trace()
+
+    [row] = csv.DictReader(run("review_queue").splitlines())
+
+    assert row["Content ID"] == failed.trace_id
+    assert (row["Owner_correct"], row["Owner_tone"]) == ("false", "polite")
+
+
+def test_score_traces(run, settings, add_trace, owner, project):
+    settings.TRACEJURY_PAGE_SIZE = 1
+    short, long, _ = add_trace(), add_trace(output="Well. " * 100), add_trace(error={})
+
+    assert run("score_traces", "@status:ok") == "Scored 1\nScored 1\n"
+
+    scores = owner.api.all(f"/projects/{project.id}/evaluations")
+    expected = {short.trace_id: True, long.trace_id: False}
+    assert {each["trace_id"]: each["value"] for each in scores} == expected
+    assert run("score_traces", "(", status=1).startswith("q: ")
+
+
+def test_build_dataset(run, owner, queue, item):
+    review(owner, item)
+
+    record = json.loads(run("build_dataset", queue.id))
+
+    assert record["expected_output"]["pass"] is True
