@@ -3,7 +3,6 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -23,6 +22,7 @@ from core.charts import PALETTE_SIZE, Chart, Point, Series
 from core.dialogs import dialog_form, render_dialog
 from core.forms import errors_shown_on
 from core.paging import among, paginate
+from core.selection import ticked, unticked
 from core.wording import counted
 
 
@@ -88,11 +88,9 @@ def change_modes(request: TenantRequest, queue_id: UUID) -> HttpResponse:
 
 def _selection(book: Notebook, data: QueryDict) -> list[UUID]:
     if data.get("every_match"):
-        return NoteFilter(book, data).matches()
-    try:
-        return [UUID(each) for each in data.getlist("selected")]
-    except ValueError:
-        raise ValidationError("The selection holds something that is no item.") from None
+        left_out = set(unticked(data, "item"))
+        return [each for each in NoteFilter(book, data).matches() if each not in left_out]
+    return ticked(data, "item")
 
 
 def _filters(data: QueryDict) -> dict[str, Any]:

@@ -58,6 +58,7 @@ class ItemFilter(forms.Form):
     # Items added after a list was counted are not part of its "Select all".
     as_of = forms.DateTimeField(required=False)
     selected = UUIDListField(required=False)
+    unselected = UUIDListField(required=False)
     every_match = forms.BooleanField(required=False)
 
     def __init__(self, actor: Membership, queue: Queue, data: Any) -> None:
@@ -141,5 +142,5 @@ def selected_items(actor: Membership, queue: Queue, data: QueryDict) -> QuerySet
     form = ItemFilter(actor, queue, data)
     matches = form.matches()
     if form.cleaned_data["every_match"]:
-        return matches
+        return matches.exclude(id__in=form.cleaned_data["unselected"])
     return visible_items(actor, queue).filter(id__in=form.cleaned_data["selected"]).order_by("id")

@@ -1,3 +1,6 @@
+from collections import Counter
+from difflib import SequenceMatcher
+from itertools import product
 from typing import Any
 
 from django import forms
@@ -9,6 +12,8 @@ from annotation.models import Pairing, Queue
 from core.charts import plain_number
 
 MOST_EVALUATIONS = 500
+ITEMS_LOOKED_AT = 500
+LEAST_LIKENESS = 0.5
 
 
 class ChoiceForm(forms.Form):
@@ -31,6 +36,23 @@ class ChoiceForm(forms.Form):
             choices=[(each, each) for each in self.evaluations]
         )
         self.fields["question"] = forms.ChoiceField(choices=self.questions)
+        if not self.is_bound and self.evaluations and self.questions:
+            self.initial = dict(zip(self.fields, self._likeliest_pair(queue), strict=True))
+
+    def _likeliest_pair(self, queue: Queue) -> tuple[str, str]:
+        """Not paired yet, with results on this queue's items, and named most like its question."""
+        traces = queue.items.order_by("-id").values("trace__trace_id")[:ITEMS_LOOKED_AT]
+        here = evaluations(queue.project).filter(trace_id__in=traces)
+        results = Counter(here.values_list("label", flat=True))
+        paired = set(queue.pairings.values_list("evaluation", flat=True))
+
+        def fit(pair: tuple[str, str]) -> tuple[bool, bool, float, int]:
+            name, question = pair[0], self.questions[pair[1]]
+            likeness = SequenceMatcher(None, name.casefold(), question.casefold()).ratio()
+            is_alike = likeness >= LEAST_LIKENESS
+            return name not in paired, name in results, likeness * is_alike, results[name]
+
+        return max(product(self.evaluations, self.questions), key=fit)
 
 
 class ReadingForm(forms.Form):

@@ -23,11 +23,11 @@ from core.forms import errors_shown_on
 from core.wording import counted
 from ingestion.explorer.state import State
 
+USUAL_SIZE = 100
+
 
 class SampleForm(FlagForm):
-    size = forms.IntegerField(
-        label="How many", min_value=1, max_value=samples.MAX_SAMPLE_SIZE, initial=100
-    )
+    size = forms.IntegerField(label="How many", min_value=1, max_value=samples.MAX_SAMPLE_SIZE)
     stratify_by = forms.CharField(
         label="Draw separately for each",
         required=False,
@@ -39,7 +39,7 @@ class SampleForm(FlagForm):
         label="Draw more from larger groups, not equally from each", required=False
     )
 
-    def __init__(self, *, project: Project, suggested: dict[str, str], **options: Any) -> None:
+    def __init__(self, *, project: Project, suggested: dict[str, Any], **options: Any) -> None:
         super().__init__(**options)
         self.initial.update(suggested)
         ways = {"": "No groups: one random sample", **dict(ways_to_stratify(project))}
@@ -55,7 +55,8 @@ def flag_sample(request: TenantRequest, project_id: UUID) -> HttpResponse:
     project = access_project(actor, project_id)
     state = State.read(actor, project, request.POST)
     queues = visible_queues(actor).filter(project=project, archived=False).order_by("-id")
-    suggested = {
+    count = state.matches().count()
+    suggested = {"size": min(count, USUAL_SIZE) or 1} | {
         name: value
         for name in ("queue", "size", "stratify_by")
         if (value := request.POST.get(name))
@@ -79,7 +80,7 @@ def flag_sample(request: TenantRequest, project_id: UUID) -> HttpResponse:
             )
             messages.success(request, _news(sampled, state.mode.noun))
             return redirect(queue)
-    context: dict[str, Any] = {"count": state.matches().count(), "noun": state.mode.noun}
+    context: dict[str, Any] = {"count": count, "noun": state.mode.noun}
     return render_dialog(request, "annotation/dialogs/sample.html", form, **context)
 
 

@@ -26,15 +26,8 @@ logger = logging.getLogger(__name__)
 MOST_CONDITIONS = 10
 DEFAULT_CONDITIONS = [
     {"name": "Error", "query": "@status:error"},
-    {
-        "name": "Negative feedback",
-        "query": "@feedback.*.assessment:fail OR @feedback.*.value:(<=0 OR down OR thumbs_down "
-        "OR negative OR bad)",
-    },
-    {
-        "name": "Low evaluation score",
-        "query": "@evaluation.*.assessment:fail OR @evaluation.*.value:<0.5",
-    },
+    {"name": "Negative feedback", "query": "@feedback.*.outcome:poor"},
+    {"name": "Low evaluation score", "query": "@evaluation.*.outcome:poor"},
 ]
 _BEFORE_ALL = UUID(int=0)
 

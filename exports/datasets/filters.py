@@ -44,4 +44,6 @@ def matching_records(dataset: Dataset, data: Any) -> tuple[DatasetVersion, Query
 def selected_records(dataset: Dataset, data: QueryDict) -> QuerySet[Record]:
     """What the list's form means: its ticked rows, or with `every_match` all that it counted."""
     _, records = matching_records(dataset, data)
-    return records if data.get("every_match") else records.filter(key__in=data.getlist("selected"))
+    if data.get("every_match"):
+        return records.exclude(key__in=data.getlist("unselected"))
+    return records.filter(key__in=data.getlist("selected"))

@@ -38,6 +38,7 @@ class Order:
     # The item list's filters, and within them only these items.
     filter: dict[str, str] = field(default_factory=dict)
     item_ids: list[str] | None = None
+    left_out_ids: list[str] = field(default_factory=list)
 
 
 class Export:
@@ -50,7 +51,9 @@ class Export:
         if not self.format.has_layouts:
             sight.require_everything()
         self.labels = self._chosen_labels() if self.format.label_types else []
-        self.items = ItemFilter(actor, queue, order.filter).matches()
+        self.items = (
+            ItemFilter(actor, queue, order.filter).matches().exclude(id__in=order.left_out_ids)
+        )
         if order.item_ids is not None:
             self.items = self.items.filter(id__in=order.item_ids)
         self.rows: Rows = Rows(sight, self.items)

@@ -88,7 +88,10 @@ def _selection(request: TenantRequest, queue: Queue) -> dict:
     if not form.is_valid():
         raise ValidationError(form.errors.as_data())
     if form.cleaned_data["every_match"]:
-        return {"filter": {name: request.POST.get(name, "") for name in (*LIST_FILTERS, "as_of")}}
+        return {
+            "filter": {name: request.POST.get(name, "") for name in (*LIST_FILTERS, "as_of")},
+            "left_out_ids": [str(each) for each in form.cleaned_data["unselected"]],
+        }
     return {"item_ids": [str(each) for each in form.cleaned_data["selected"]]}
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -17,6 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import Membership, Project
+from core.selection import ticked, unticked
 from ingestion.query.errors import QueryError
 from ingestion.query.parsing import Query, parse_query
 from ingestion.query.search import Mode, search
@@ -174,13 +174,9 @@ def selection(actor: Membership | None, project: Project, data: QueryDict) -> Se
     """What the explorer's form means: its ticked rows, or with `every_match` all its matches."""
     state = State.read(actor, project, data)
     if data.get("every_match"):
-        return Selection(state.mode, state.matches(), state.query_text)
-    try:
-        ids = [UUID(each) for each in data.getlist("selected")]
-    except ValueError:
-        raise ValidationError(
-            f"The selection holds something that is no {state.mode.noun}."
-        ) from None
+        rows = state.matches().exclude(id__in=unticked(data, state.mode.noun))
+        return Selection(state.mode, rows, state.query_text)
+    ids = ticked(data, state.mode.noun)
     rows = search(project, "", actor=actor, mode=state.mode, as_of=state.as_of)
     return Selection(state.mode, rows.filter(id__in=ids), state.query_text)
 

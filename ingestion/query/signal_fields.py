@@ -13,23 +13,37 @@ from ingestion.query.walking import EVERYTHING
 from ingestion.records.signals import SignalKind, ValueType
 
 ANY_LABEL = "*"
-_KINDS = {"assessment": Kind.NAME, "reasoning": Kind.TEXT, "tags": Kind.NAME}
+_KINDS = {"assessment": Kind.NAME, "reasoning": Kind.TEXT, "tags": Kind.NAME, "outcome": Kind.NAME}
+
+POOR = "poor"
+_POOR_WORDS = ("down", "thumbs_down", "negative", "bad")
+# In the names of labels for which less may be better, as with `toxicity` or `has_pii`.
+_UNWANTED = (
+    *("toxic", "hallucinat", "bias", "harm", "hate", "unsafe", "risk", "profan", "offens"),
+    *("violat", "inject", "jailbreak", "pii", "leak", "refus", "fail", "error", "frustrat"),
+    *("complain", "escalat", "flagged", "latency", "cost", "distance", "perplexity"),
+)
 
 
 def _field(kind: SignalKind, label: str, part: str) -> Field:
     def signals(test: Test, scope: Scope) -> QuerySet[Signal]:
         # Each is looked up by its target, so that testing a few traces reads only their signals.
         labelled = Q() if label == ANY_LABEL else unindexed("label", label)
-        return scope.project.signals.filter(unindexed("kind", kind), labelled, _passes(part, test))
+        return scope.project.signals.filter(
+            unindexed("kind", kind), labelled, _passes(kind, part, test)
+        )
 
     return Field(
         _KINDS.get(part, Kind.ANY),
+        choices=(POOR,) if part == "outcome" else (),
         on_trace=lambda test, scope: _trace_has(signals(test, scope)),
         on_span=lambda test, scope: _span_has(signals(test, scope)),
     )
 
 
-def _passes(part: str, test: Test) -> Q:
+def _passes(kind: SignalKind, part: str, test: Test) -> Q:
+    if part == "outcome":
+        return _is_poor(kind)
     if part == "value":
         return _value_passes(test)
     if part == "tags":
@@ -38,6 +52,14 @@ def _passes(part: str, test: Test) -> Q:
         key = part.partition(".")[2]
         return json_passes("metadata", paths_to(key) if key else [(EVERYTHING,)], test)
     return text_passes(part, test)
+
+
+def _is_poor(kind: SignalKind) -> Q:
+    """The sender's own assessment decides. Without one, a low value does, if low is bad."""
+    is_low = Q(number__lt=0.5) if kind == SignalKind.EVALUATION else Q(number__lte=0)
+    is_unwanted = Q(*(("label__icontains", each) for each in _UNWANTED), _connector=Q.OR)
+    by_value = (is_low & ~is_unwanted) | Q(text__in=_POOR_WORDS)
+    return Q(assessment="fail") | (~Q(assessment="pass") & by_value)
 
 
 def _value_passes(test: Test) -> Q:
@@ -95,7 +117,7 @@ def _span_has(signals: QuerySet[Signal]) -> Q:
 
 
 for _kind in SignalKind:
-    for _part in ("value", "assessment", "reasoning", "tags", "metadata"):
+    for _part in ("value", "assessment", "reasoning", "tags", "metadata", "outcome"):
         _pattern = r"metadata(?:\..+)?" if _part == "metadata" else _part
         register_family(
             f"{_kind}.LABEL.{_part}", rf"{_kind}\.(.+?)\.({_pattern})", partial(_field, _kind)

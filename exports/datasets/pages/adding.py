@@ -33,7 +33,7 @@ def queue_to_dataset(request: TenantRequest, queue_id: UUID) -> HttpResponse:
     queue = access_queue(actor, queue_id)
     require_colleague(actor)
     sight, items = Sight.in_reports(actor, queue), selected_items(actor, queue, sent)
-    is_filtered = any(sent.get(name) for name in LIST_FILTERS if name != "sort")
+    is_filtered = any(sent.get(name) for name in (*LIST_FILTERS, "unselected") if name != "sort")
     is_whole_queue = bool(sent.get("every_match")) and not is_filtered
     form = dialog_form(request, ToDatasetForm, sight=sight, is_whole_queue=is_whole_queue)
     preview = None

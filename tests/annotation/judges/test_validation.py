@@ -277,6 +277,18 @@ def test_a_judge_is_paired_and_unpaired_on_the_page(owner, queue):
     assert owner.api.all(f"/queues/{queue.id}/judges") == []
 
 
+def test_the_form_starts_on_an_evaluation_that_concerns_the_queue(owner, queue, project):
+    fill(owner, queue, [(YES, "good")])
+    here, question = queue.items.get().content_id, queue.schema[0].name
+    others = [evaluation("a length", trace_id=here), evaluation(question, trace_id="elsewhere")]
+    store_signals(project, [*others, evaluation(f"{question}_v2", trace_id=here)])
+
+    page = html(owner.pages.get(f"/queues/{queue.id}/judges"))
+
+    chosen = [option.text for option in page.select(".pair-form [selected]")]
+    assert chosen == [f"{question}_v2", question]
+
+
 def test_hidden_evaluations_stay_hidden_from_reviewers_and_on_open_items(owner, member, add_queue):
     queue = add_queue(others_answers="visible", reviewers_per_item=2)
     fill(owner, queue, [(YES, True), ([True], False)])

@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -13,7 +14,7 @@ from ingestion.signals.store import store_signals
 from tests.annotation.fixtures import confirmed
 from tests.annotation.rules.fixtures import queued
 from tests.ingestion.builders import evaluation
-from tests.support.clients import errors_of, text_of
+from tests.support.clients import errors_of, html, text_of
 
 
 @pytest.fixture
@@ -102,3 +103,11 @@ def test_allocation_adds_up_and_leaves_out_no_group(populations, size, equally):
     assert all(1 <= sizes[name] <= groups[name] for name in groups)
     if equally:
         assert all(sizes[name] >= min(max(sizes.values()) - 1, groups[name]) for name in groups)
+
+
+def test_the_dialog_proposes_no_more_than_there_are(owner, project, arrive):
+    arrive(3)
+
+    dialog = html(owner.pages.post(reverse("annotation:flag_sample", args=[project.id])))
+
+    assert dialog.select_one('[name="dialog-size"]')["value"] == "3"

@@ -32,6 +32,18 @@ def later(**span):
     return time_machine.travel(timezone.now() + timedelta(**span))
 
 
+def test_an_item_unticked_after_select_all_is_left_out(owner, queue):
+    unticked, *others = queue.items.order_by("id")
+    selection = {"every_match": "on", "unselected": unticked.id}
+
+    body = selection | confirmed(format="jsonl", layout="wide")
+    lines = owner.pages.post(f"/queues/{queue.id}/export", body).content_bytes.splitlines()
+    owner.pages.post(f"/queues/{queue.id}/items/remove", selection | confirmed())
+
+    assert len(lines) == len(others) == 2
+    assert list(queue.items.all()) == [unticked]
+
+
 def test_a_large_export_from_the_page_goes_to_a_worker(owner, queue, monkeypatch):
     monkeypatch.setattr(jobs, "AT_ONCE", 2)
     body = {"every_match": "on"} | confirmed(format="parquet", layout="answers")

@@ -16,8 +16,10 @@ def test_from_a_facet_to_every_match_and_to_one_span(project, member, browse, ad
     expect(page.get_by_role("searchbox")).to_have_value("@status:error")
     page.get_by_label("Select the traces shown").check()
     page.get_by_role("button", name="Select all 60").click()
+    page.locator('[name="selected"]').nth(1).uncheck()
+    expect(page.locator("[data-count]")).to_have_text("59 selected")
     page.get_by_role("button", name="Flag for annotation").click()
-    expect(page.locator("#dialog-title")).to_have_text("Flag 60 traces for annotation")
+    expect(page.locator("#dialog-title")).to_have_text("Flag 59 traces for annotation")
 
     page.goto(f"/projects/{project.id}/traces?mode=spans&q=@kind:tool")
     page.get_by_role("link", name="find_order").click()
