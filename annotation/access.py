@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.contrib.auth.models import Permission
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Now
 from django.http import Http404
 
@@ -36,24 +36,35 @@ def reviewable_queues(actor: Membership) -> QuerySet[Queue]:
     done = Review.objects.filter(
         item=OuterRef("id"), user=actor.user_id, submitted_at__isnull=False
     )
-    free = Item.objects.filter(~Exists(done), queue=OuterRef("id"), free_slots__gt=0)
+    free = Item.objects.filter(queue=OuterRef("id"), free_slots__gt=0)
+    # Asked first, since someone who is far ahead has reviewed most of the started ones.
+    untouched = free.filter(~Exists(done), is_started=Value(False))
     held = Lease.objects.filter(
         Q(user=actor.user_id) | Q(expires_at__lte=Now()), queue=OuterRef("id")
     )
-    return Queue.objects.filter(allowed, Exists(free) | Exists(held), archived=False)
+    some_left = Exists(untouched) | Exists(held) | Exists(free.filter(~Exists(done)))
+    return Queue.objects.filter(allowed, some_left, archived=False)
 
 
 def visible_items(actor: Membership, queue: Queue) -> QuerySet[Item]:
-    return visible_items_in(actor, [queue])
-
-
-def visible_items_in(actor: Membership, queues: Sequence[Queue]) -> QuerySet[Item]:
-    items = Item.objects.filter(queue__in=queues)
+    items = Item.objects.filter(queue=queue)
     if not actor.is_outside_expert:
         return items
     listing_them = QueueGrant.objects.filter(user=actor.user_id).values("content_object")
     assigned = Assignment.objects.filter(content_object=OuterRef("id"), user=actor.user_id)
     return items.filter(Q(queue__in=listing_them) | Exists(assigned))
+
+
+def sees_all_items(actor: Membership, queue: Queue) -> bool:
+    return bool(wholly_visible(actor, [queue]))
+
+
+def wholly_visible(actor: Membership, queues: Sequence[Queue]) -> list[UUID]:
+    """The ids of those in which the person sees every item, not only the ones assigned to them."""
+    if not actor.is_outside_expert:
+        return [queue.id for queue in queues]
+    grants = QueueGrant.objects.filter(content_object__in=queues, user=actor.user_id)
+    return list(grants.values_list("content_object", flat=True).distinct())
 
 
 class Reach(Enum):

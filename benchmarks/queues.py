@@ -11,6 +11,7 @@ from accounts.models import Membership, Project, Role, User
 from accounts.tenancy import tenant_scope
 from annotation.assignments.actions import Mode, assign
 from annotation.items.adding import add_trace_ids
+from annotation.items.counts import count_visits
 from annotation.items.slots import recount_all
 from annotation.models import Item, Queue, Review, Visit
 from annotation.queues.actions import create_queue
@@ -98,6 +99,8 @@ class QueueBuilder:
         ids = list(items.order_by("id").values_list("id", flat=True))
         places = [{"queue": queue, "item_id": each, "user": user} for each in ids for user in users]
         Visit.objects.bulk_create((Visit(**place) for place in places), batch_size=5000)
+        for user in users:
+            count_visits(queue.id, user.id, len(ids))
         Review.objects.bulk_create(
             (Review(answers=answers(), submitted_at=timezone.now(), **place) for place in places),
             batch_size=5000,

@@ -10,6 +10,7 @@ from django_scopes import scopes_disabled
 
 from accounts.models import Project, User
 from accounts.tenancy import tenant_scope
+from annotation.items.counts import count_items, statuses_of
 from annotation.labels.kinds import KINDS
 from annotation.models import Item, Queue, Review
 
@@ -47,6 +48,7 @@ def fill(project_id: str, queue_id: str, size: int) -> None:
             Item(queue=queue, kind="external", content_id=str(number), status="complete", **done)
             for number in range(size)
         )
+        count_items(after=statuses_of(items))
 
         def answer(label: Any) -> dict[str, Any]:
             return {"value": KINDS[label.type].store(label, LABELS[label.name][1](draw))}

@@ -16,7 +16,7 @@ from accounts.mail import queue_mail
 from accounts.models import Membership, User
 from annotation.access import lock_queue, permission_named, require_active, require_owner
 from annotation.assignments.spreading import Spreader
-from annotation.items.slots import locked_batches, recount
+from annotation.items.slots import copy_order, locked_batches, recount
 from annotation.models import Assignment, Item, Queue, Review, Visit
 from annotation.models.items import ANNOTATE_ITEM
 from annotation.people import members_by_email
@@ -132,6 +132,8 @@ def _carry_out(
             # Being asked by name outweighs an earlier skip.
             Visit.objects.filter(user=user_id, item__in=item_ids).update(passed="")
             gained[user_id] += item_ids
+        if new:
+            copy_order([item.id for item in batch])
         recount(batch)
     release_forbidden(queue)
     return gained, withdrawn

@@ -1,17 +1,20 @@
 """Removing a queue's items, sending them back for a new label, and reordering them."""
 
+from collections.abc import Sequence
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
 from accounts import audit
 from accounts.models import Membership
 from annotation.access import require_active, require_manager
 from annotation.hooks import announce, items_leaving
-from annotation.items.slots import locked_batches, recount
+from annotation.items.counts import count_items, count_visits, statuses_of
+from annotation.items.slots import copy_order, locked_batches, recount
 from annotation.label_import.storing import delete_judgements
 from annotation.labels.conditions import asked_labels
-from annotation.models import Item, Queue, Review
+from annotation.models import Item, Queue, Review, Visit
 from core.wording import counted
 
 
@@ -24,15 +27,24 @@ def remove_items(actor: Membership, queue: Queue, items: QuerySet[Item]) -> int:
     for batch in locked_batches(items.filter(queue=queue)):
         removed += len(batch)
         reviews += Review.objects.filter(item__in=batch, submitted_at__isnull=False).count()
-        announce(items_leaving, batch)
-        delete_judgements(queue.judgements.filter(item__in=batch))
-        Item.objects.filter(id__in=[item.id for item in batch]).delete()
+        delete_items(queue, batch)
     if removed:
         summary = (
             f"Removed {counted(removed, 'item')} and {counted(reviews, 'review')} from “{queue}”"
         )
         audit.record(actor, "queue.items_removed", summary, queue_id=str(queue.id))
     return removed
+
+
+def delete_items(queue: Queue, items: Sequence[Item]) -> None:
+    """The one way for items to go. The caller holds their locks."""
+    announce(items_leaving, items)
+    delete_judgements(queue.judgements.filter(item__in=items))
+    count_items(before=statuses_of(items))
+    visits = Visit.objects.filter(item__in=items)
+    for user_id, count in visits.values_list("user").annotate(Count("id")):
+        count_visits(queue.id, user_id, -count)
+    Item.objects.filter(id__in=[item.id for item in items]).delete()
 
 
 @transaction.atomic
@@ -62,7 +74,9 @@ def set_priority(actor: Membership, queue: Queue, items: QuerySet[Item], priorit
     """Higher goes first."""
     require_manager(actor, queue)
     require_active(queue)
-    return sum(
-        Item.objects.filter(id__in=[item.id for item in batch]).update(priority=priority)
-        for batch in locked_batches(items.filter(queue=queue))
-    )
+    changed = 0
+    for batch in locked_batches(items.filter(queue=queue)):
+        ids = [item.id for item in batch]
+        changed += Item.objects.filter(id__in=ids).update(priority=priority)
+        copy_order(ids)
+    return changed

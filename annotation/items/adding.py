@@ -14,6 +14,7 @@ from annotation.access import lock_queue, require_active, require_colleague
 from annotation.content.kinds import content_has_arrived, locate_content
 from annotation.content.references import Reference
 from annotation.content.traces import experiments_among
+from annotation.items.counts import count_items, statuses_of
 from annotation.items.slots import BATCH_SIZE, locked_batches, recount, required_reviews
 from annotation.models import Item, ItemStatus, Queue
 from annotation.triage.ranking import conditions_in_force, rank
@@ -127,6 +128,7 @@ def _create(queue: Queue, references: Sequence[Reference], fields: dict[str, Any
         item.status = ItemStatus.OPEN
         item.free_slots = item.required_reviews if item.can_be_read else 0
     rank(queue, items, conditions_in_force(queue))
+    count_items(after=statuses_of(items))
     return Item.objects.bulk_create(items)
 
 
@@ -164,7 +166,9 @@ def open_arrived(waiting: QuerySet[Item]) -> None:
             if item.status == ItemStatus.WAITING:
                 by_project[projects[item.queue_id]].append(item)
         found = [item for each in by_project.items() for item in locate_content(*each)]
+        before = statuses_of(found)
         for item in found:
             item.status = ItemStatus.OPEN
+        count_items(before=before, after=statuses_of(found))
         Item.objects.bulk_update(found, ["kind", "status", "trace", "first_trace", "second_trace"])
         recount(found)

@@ -15,6 +15,7 @@ from annotation.content.kinds import content_mentions, judged_older_content
 from annotation.content.lens import Lens
 from annotation.labels.lookups import answered, mentions
 from annotation.models import Assignment, Item, ItemStatus, Queue, Review, Visit
+from annotation.queues.progress import Progress
 from annotation.triage.reasons import priorities_hidden
 
 NOBODY = "nobody"
@@ -71,13 +72,24 @@ class ItemFilter(forms.Form):
         if not self.is_valid():
             raise ValidationError(self.errors.as_data())
         items = visible_items(self.actor, self.queue)
-        for name in ("q", "status", "assignee", "reviewer", "answer", "as_of"):
-            if value := self.cleaned_data[name]:
-                items = items.filter(getattr(self, f"_by_{name}")(value))
+        for name, value in self._narrowing().items():
+            items = items.filter(getattr(self, f"_by_{name}")(value))
         sort = self.cleaned_data["sort"] or "oldest"
         if sort == "priority" and priorities_hidden(self.queue):
             sort = "oldest"
         return items.order_by(*ORDERINGS[sort][1])
+
+    def count(self, progress: Progress) -> int:
+        """Of `matches`. Where the queue's progress tells, no item is read."""
+        matches, narrowing = self.matches(), self._narrowing()
+        status = narrowing.pop("status", None)
+        if narrowing or status not in (None, *ItemStatus.values):
+            return matches.count()
+        return int(getattr(progress, status or "total"))
+
+    def _narrowing(self) -> dict[str, Any]:
+        names = ("q", "status", "assignee", "reviewer", "answer", "as_of")
+        return {name: value for name in names if (value := self.cleaned_data[name])}
 
     def _by_q(self, text: str) -> Q:
         written = Q()

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts.models import Membership
 from annotation.adjudication.disputes import disputes_of
 from annotation.hooks import announce, verdicts_changed
+from annotation.items.counts import count_items, statuses_of
 from annotation.models import (
     Adjudication,
     Assignment,
@@ -24,6 +25,7 @@ from annotation.models import (
     Review,
     Visit,
 )
+from annotation.models.items import ORDER_FIELDS
 from core.prepared import Prepared
 
 BATCH_SIZE = 500
@@ -70,6 +72,7 @@ class _People:
     sent_back: set[UUID] = field(default_factory=set)
     assignees: set[UUID] = field(default_factory=set)
     holders: set[UUID] = field(default_factory=set)
+    without_account: set[UUID] = field(default_factory=set)
 
 
 def recount(items: Sequence[Item]) -> None:
@@ -91,6 +94,7 @@ def recount(items: Sequence[Item]) -> None:
     # Most items of a batch change alike, so one update serves each group.
     groups = defaultdict(list)
     now = timezone.now()
+    before = statuses_of(items)
     answered = {item.id for item in items if item.review_count or item.dispute}
     for item in items:
         state = _state(item, people[item.id], disputes.get(item.id, Dispute.NONE))
@@ -102,7 +106,18 @@ def recount(items: Sequence[Item]) -> None:
             vars(item).update(changes)
     for group, item_ids in groups.items():
         Item.objects.filter(id__in=item_ids).update(**dict(group))
+        if "is_started" in dict(group):
+            copy_order([each for each in item_ids if people[each].assignees])
+    count_items(before=before, after=statuses_of(items))
     announce(verdicts_changed, (each for each in items if each.review_count or each.id in answered))
+
+
+def copy_order(item_ids: list[UUID]) -> None:
+    """Tell the items' assignments of a change to any of the ORDER_FIELDS."""
+    if item_ids:
+        item = Item.objects.filter(id=OuterRef("content_object"))
+        copies = {name: item.values(name) for name in ORDER_FIELDS}
+        Assignment.objects.filter(content_object__in=item_ids).update(**copies)
 
 
 def _contestable(items: Sequence[Item], people: dict[UUID, _People]) -> list[Item]:
@@ -140,6 +155,8 @@ def _reviewers_of(item_ids: list[UUID]) -> defaultdict[UUID, _People]:
     people: defaultdict[UUID, _People] = defaultdict(_People)
     for key, item_id, user_id, sent_back in _submitted(item_ids):
         (people[item_id].sent_back if sent_back else people[item_id].finished).add(user_id or key)
+        if user_id is None:
+            people[item_id].without_account.add(key)
     if any(each.sent_back for each in people.values()):
         # A review that was sent back keeps its rater's slot, until they skip it or leave.
         members = set(Membership.objects.values_list("user", flat=True))
@@ -166,10 +183,12 @@ def _state(item: Item, people: _People, dispute: Dispute) -> dict[str, Any]:
     else:
         status = ItemStatus.OPEN
     is_wanted = status == ItemStatus.OPEN and item.can_be_read
+    starter = min(people.finished - people.without_account, default=Item.NO_ACCOUNT)
     return {
         "status": status,
         "review_count": len(people.finished),
         "is_started": bool(people.finished),
+        "started_by": starter if people.finished and is_wanted else None,
         "free_slots": max(0, needed - taken) if is_wanted else 0,
         "dispute": dispute,
     }

@@ -1,4 +1,5 @@
 from annotation.models.adjudications import Adjudication
+from annotation.models.counts import ItemCount, VisitCount
 from annotation.models.items import Assignment, Dispute, Item, ItemStatus, Lease, Visit
 from annotation.models.judgements import Judgement
 from annotation.models.outbox import Delivery, Outbox, Webhook
@@ -27,6 +28,7 @@ __all__ = [
     "Dispute",
     "Draw",
     "Item",
+    "ItemCount",
     "ItemStatus",
     "Judgement",
     "Label",
@@ -50,5 +52,6 @@ __all__ = [
     "Selection",
     "Triage",
     "Visit",
+    "VisitCount",
     "Webhook",
 ]

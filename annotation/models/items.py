@@ -1,5 +1,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from annotation.content.base import Content
 
 ANNOTATE_ITEM = "annotate_item"
+# Items are handed out by these fields, highest first, and then oldest first.
+ORDER_FIELDS = ("is_started", "priority", "triage_rank")
 
 
 class ItemStatus(models.TextChoices):
@@ -46,6 +49,7 @@ class Item(TenantModel):
         EXTERNAL = "external", "Id only"
 
     WHOLE_TRACES = (Kind.TRACE, Kind.EXPERIMENT_TRACE)
+    NO_ACCOUNT = UUID(int=0)
 
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="items", db_index=False)
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.TRACE)
@@ -74,6 +78,8 @@ class Item(TenantModel):
     status = models.CharField(max_length=10, choices=ItemStatus)
     review_count = models.PositiveSmallIntegerField(default=0)
     is_started = models.BooleanField(default=False)
+    # While it is open: the user id of one of those who have reviewed it, or `NO_ACCOUNT`.
+    started_by = models.UUIDField(null=True)
     # Taking a lease subtracts one, so the column's check makes an extra lease impossible.
     free_slots = models.PositiveSmallIntegerField()
     completed_at = models.DateTimeField(null=True)
@@ -91,6 +97,11 @@ class Item(TenantModel):
                 fields=["queue", "-is_started", "-priority", "-triage_rank", "id"],
                 condition=Q(free_slots__gt=0),
                 name="items_to_hand_out",
+            ),
+            models.Index(
+                fields=["queue", "started_by"],
+                condition=Q(free_slots__gt=0, started_by__isnull=False),
+                name="items_by_starter",
             ),
             models.Index(fields=["queue", "id"], name="items_by_age"),
             models.Index(fields=["queue", "dispute", "id"], name="items_by_dispute"),
@@ -129,13 +140,19 @@ class Assignment(UserObjectPermissionBase):
     # Both are copies, so that finding someone's next assignment does not read their past ones.
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="assignments", db_index=False)
     pending = models.BooleanField(default=True)
+    # The item's ORDER_FIELDS, so that finding the next one does not sort all that are pending.
+    is_started = models.BooleanField(default=False)
+    priority = models.SmallIntegerField(default=0)
+    triage_rank = models.PositiveSmallIntegerField(default=0)
 
     class Meta(UserObjectPermissionBase.Meta):
         unique_together = ["content_object", "user", "permission"]
         indexes = [
             models.Index(fields=["queue", "user"], name="assignments_by_person"),
             models.Index(
-                fields=["user", "queue"], condition=Q(pending=True), name="assignments_to_do"
+                fields=["user", "queue", *(f"-{name}" for name in ORDER_FIELDS), "content_object"],
+                condition=Q(pending=True),
+                name="assignments_in_order",
             ),
         ]
 

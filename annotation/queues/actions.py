@@ -17,10 +17,9 @@ from annotation.access import (
     require_manager,
 )
 from annotation.content.references import Reference
-from annotation.hooks import announce, items_leaving
+from annotation.items.actions import delete_items
 from annotation.items.adding import add_items
 from annotation.items.slots import locked_batches, recount, recount_contestable, required_reviews
-from annotation.label_import.storing import delete_judgements
 from annotation.labels.conditions import with_named_conditions
 from annotation.labels.editing import set_labels
 from annotation.labels.specs import DEFAULT_LABELS, LabelSpec
@@ -127,9 +126,7 @@ def delete_queue(actor: Membership, queue: Queue) -> None:
     audit.record(actor, "queue.deleted", summary, queue_id=str(queue.id), reviews=reviews)
     # Django loads what it deletes, so a large queue goes a batch at a time.
     for batch in locked_batches(queue.items.all()):
-        announce(items_leaving, batch)
-        delete_judgements(queue.judgements.filter(item__in=batch))
-        Item.objects.filter(id__in=[item.id for item in batch]).delete()
+        delete_items(queue, batch)
     queue.delete()
 
 

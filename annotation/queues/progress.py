@@ -15,8 +15,9 @@ from annotation.access import (
     may_annotate,
     require_manager,
     visible_items,
-    visible_items_in,
+    wholly_visible,
 )
+from annotation.items.counts import item_counts
 from annotation.models import Assignment, Item, ItemStatus, Lease, Queue, Review, Visit
 
 
@@ -34,10 +35,13 @@ class Progress:
 
 
 def progress_of(actor: Membership, queues: Sequence[Queue]) -> dict[UUID, Progress]:
-    counts: defaultdict[UUID, dict[str, int]] = defaultdict(dict)
-    items = visible_items_in(actor, queues)
-    for queue_id, status, count in items.values_list("queue", "status").annotate(count=Count("*")):
-        counts[queue_id][status] = count
+    whole = wholly_visible(actor, queues)
+    counts = item_counts(whole)
+    if rest := [queue for queue in queues if queue.id not in whole]:
+        assigned = Assignment.objects.filter(queue__in=rest, user=actor.user_id)
+        by_status = assigned.values_list("queue", "content_object__status")
+        for queue_id, status, count in by_status.annotate(count=Count("*")):
+            counts[queue_id][status] = count
     return {queue.id: Progress(**counts[queue.id]) for queue in queues}
 
 
@@ -64,11 +68,18 @@ class OwnWork:
 def own_work(actor: Membership, queues: Sequence[Queue]) -> list[OwnWork]:
     mine = Q(queue__in=queues, user=actor.user_id)
     skipped = Visit.objects.filter(user=actor.user_id, passed=Visit.Passed.SKIPPED)
-    assignments = Assignment.objects.filter(
-        mine, ~Exists(skipped.filter(item=OuterRef("content_object"))), pending=True
+    pending = Assignment.objects.filter(mine, pending=True)
+    # Skips are few, so taking them off is much cheaper than looking for one on each assignment.
+    declined = skipped.filter(
+        Exists(
+            Assignment.objects.filter(
+                content_object=OuterRef("item"), user=actor.user_id, pending=True
+            )
+        ),
+        queue__in=queues,
     )
     reviews = Review.objects.filter(mine, ~Exists(skipped.filter(item=OuterRef("item"))))
-    assigned = _count_by("queue", assignments)
+    assigned = _count_by("queue", pending) - _count_by("queue", declined)
     sent_back = _count_by("queue", reviews.filter(sent_back=True, item__status=ItemStatus.OPEN))
     drafts = _count_by("queue", reviews.filter(draft__isnull=False))
     progress = progress_of(actor, queues)

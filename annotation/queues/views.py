@@ -57,13 +57,14 @@ def queue_items(request: TenantRequest, queue_id: UUID) -> HttpResponse:
     matches = filters.matches()
     page = paginate(matches.select_related("trace"), cursor=request.GET.get("cursor"))
     sight = Sight.in_reports(actor, queue)
-    context = queue_frame(actor, queue) | {
+    frame = queue_frame(actor, queue)
+    context = frame | {
         "filters": filters,
         "active_filters": {
             name: request.GET[name] for name in LIST_FILTERS if request.GET.get(name)
         },
         "as_of": as_of.isoformat(),
-        "match_count": matches.count(),
+        "match_count": filters.count(frame["progress"]),
         "page": page,
         "reports": report_on_items(sight, page.rows),
         "reads_all": sight.sees_others(has_submitted=False),

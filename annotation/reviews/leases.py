@@ -13,9 +13,11 @@ from django.utils import timezone
 
 from accounts.models import Membership
 from annotation.access import may_annotate, reach_of, require_active, require_annotatable
+from annotation.items.counts import count_visits
 from annotation.items.slots import locked_batches, recount, recount_all
 from annotation.models import Item, ItemStatus, Lease, Queue, Visit
-from annotation.reviews.order import Source, candidates
+from annotation.reviews.order import candidates, sources_for
+from annotation.reviews.trail import visit_to
 from core.prepared import Prepared
 
 # A longer pause between two signs of life is a break, and counts as only this much work.
@@ -40,7 +42,7 @@ def lease_next(actor: Membership, queue: Queue) -> Item | None:
 def likely_next(actor: Membership, current: Item) -> Item | None:
     """What `lease_next` would give after `current`, if nobody else takes it. Nothing is leased."""
     reach = reach_of(actor, current.queue)
-    for source in Source:
+    for source in sources_for(current.queue_id, actor.user_id):
         found = candidates(current.queue_id, actor.user_id, reach=reach, source=source, limit=2)
         if item := next((each for each in found if each != current), None):
             item.queue = current.queue
@@ -94,11 +96,12 @@ def note_activity(actor: Membership, item: Item, *, renew: bool = True) -> Visit
     now = timezone.now()
     if renew:
         item.leases.filter(user=actor.user_id).update(expires_at=_expiry())
-    if visit := _visit.first(item.id, actor.user_id):
+    if visit := visit_to.first(item.id, actor.user_id):
         visit.seconds += min(now - visit.active_at, LONGEST_PAUSE).total_seconds()
         visit.active_at = now
         visit.save(update_fields=["seconds", "active_at"])
         return visit
+    count_visits(item.queue_id, actor.user_id, 1)
     return Visit.objects.create(queue_id=item.queue_id, item=item, user_id=actor.user_id)
 
 
@@ -143,7 +146,7 @@ def _release_spent(actor: Membership, queue: Queue) -> None:
 
 def _take_next(actor: Membership, queue: Queue) -> Item | None:
     best = partial(candidates.first, queue.id, actor.user_id, reach=reach_of(actor, queue))
-    for source in Source:
+    for source in sources_for(queue.id, actor.user_id):
         item = None if source.is_reserved else best(source=source, lock="skip")
         # Waiting for a locked item is the last resort, but beats saying that nothing is left.
         if item := item or best(source=source, lock="wait"):
@@ -168,18 +171,21 @@ def _held_item(queue_id: UUID, user_id: UUID) -> QuerySet[Item]:
 
 
 @Prepared
-def _visit(item_id: UUID, user_id: UUID) -> QuerySet[Visit]:
-    return Visit.objects.filter(item=item_id, user=user_id)
-
-
-@Prepared
 def _locked_person(membership_id: UUID) -> QuerySet[Any, Any]:
     return Membership.objects.filter(id=membership_id).select_for_update(no_key=True).values("id")
 
 
 @Prepared
 def _locked_item(item_id: UUID) -> QuerySet[Any, Any]:
-    derived = ["status", "review_count", "is_started", "free_slots", "completed_at", "dispute"]
+    derived = [
+        "status",
+        "review_count",
+        "is_started",
+        "started_by",
+        "free_slots",
+        "completed_at",
+        "dispute",
+    ]
     locked: QuerySet[Item] = Item.objects.select_for_update(no_key=True, of=["self"])
     # The listeners are read again too, so that one who joined a moment ago misses nothing.
     rows: QuerySet[Any, Any] = locked.values(*derived, "required_reviews", "queue__listeners")

@@ -12,6 +12,7 @@ from annotation.assignments.actions import assign_for_rule
 from annotation.content.references import Reference
 from annotation.items.adding import add_items, items_for
 from annotation.items.forms import MAX_PRIORITY
+from annotation.items.slots import copy_order
 from annotation.models import Item, ItemStatus, Queue, Rule, Selection
 from annotation.models.rules import MOST_OPEN_ITEMS
 from annotation.people import member_choices, members_by_email
@@ -159,6 +160,7 @@ class AddToQueue(Action):
             assign_for_rule(author, queue, unfinished, [each.user.email for each in assignees])
         if rule.priority > 0 and result.present_items:
             unfinished.filter(priority__lt=rule.priority).update(priority=rule.priority)
+            copy_order(item_ids)
 
 
 def _queue_of(rule: Rule) -> Queue:

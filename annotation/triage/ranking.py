@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from accounts.models import Project
+from annotation.items.slots import copy_order
 from annotation.models import Item, Queue, Triage
 from ingestion.models import Span
 from ingestion.query.parsing import Query, parse_query
@@ -42,6 +43,7 @@ def rank_again(queue: Queue, items: Sequence[Item]) -> None:
             changed[item.triage_rank, item.triage_key].append(item.id)
     for (new_rank, key), ids in changed.items():
         Item.objects.filter(id__in=ids).update(triage_rank=new_rank, triage_key=key)
+        copy_order(ids)
 
 
 def _meeting(project: Project, query: Query, items: list[Item]) -> list[Item]:

@@ -124,13 +124,13 @@ def test_query_counts_are_pinned_and_do_not_grow_with_rows(owner, admin, member,
         counts(2)
         == counts(6)
         == {
-            "my work": 12,
-            "queue list": 10,
-            "queue page": 16,
+            "my work": 13,
+            "queue list": 11,
+            "queue page": 15,
             "people": 16,
-            "api queues": 9,
+            "api queues": 10,
             "api items": 8,
-            "next": 16,
+            "next": 19,
             "submit": 19,
         }
     )
