@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.core.exceptions import BadRequest
+from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
 from accounts.access import require_admin
@@ -30,7 +30,8 @@ def events(actor: Membership, *, search: str = "") -> QuerySet[AuditEvent]:
     require_admin(actor)
     found = AuditEvent.objects.order_by("-id")
     if len(search) > MAX_SEARCH_LENGTH:
-        raise BadRequest(f"A search of the audit log is at most {MAX_SEARCH_LENGTH} characters.")
+        fault = f"A search of the audit log is at most {MAX_SEARCH_LENGTH} characters."
+        raise ValidationError({"q": fault})
     for word in search.split():
         found = found.filter(
             Q(summary__icontains=word)

@@ -1,14 +1,12 @@
 from csp.constants import UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.urls import include, path, re_path
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from core.api.errors import unknown_route
+from core.api.reference import DocumentView, ReferenceView
 
 # Swagger UI styles its elements inline. The page shows the schema, which holds no user's text.
-reference = csp_update({"style-src": [UNSAFE_INLINE]})(
-    SpectacularSwaggerSplitView.as_view(url_name="api:schema")
-)
+reference = csp_update({"style-src": [UNSAFE_INLINE]})(ReferenceView.as_view())
 
 app_name = "api"
 urlpatterns = [
@@ -17,7 +15,7 @@ urlpatterns = [
     path("", include("annotation.api.urls")),
     path("", include("exports.api.urls")),
     path("", include("operations.api.urls")),
-    path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("openapi.json", DocumentView.as_view(), name="schema"),
     path("docs", reference, name="reference"),
     re_path("", unknown_route, name="unknown"),
 ]

@@ -1,5 +1,6 @@
 """Django reads no more of a body than Content-Length says, so it finds a chunked one empty."""
 
+import json
 from collections.abc import Iterable
 from tempfile import SpooledTemporaryFile
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -23,8 +24,10 @@ def with_chunked_bodies(application: WSGIApplication) -> WSGIApplication:
             length = body.tell()
             if length > limit and environ.get("CONTENT_TYPE", "").lower().startswith("multipart/"):
                 # A file may pass this limit, so its view would take the first part for the whole.
-                start_response("411 Length Required", [("Content-Type", "text/plain")])
-                return [b"An upload over TRACEJURY_MAX_REQUEST_BYTES needs a Content-Length.\n"]
+                start_response("411 Length Required", [("Content-Type", "application/json")])
+                message = "An upload over TRACEJURY_MAX_REQUEST_BYTES needs a Content-Length."
+                error = {"field": None, "code": "length_required", "message": message}
+                return [json.dumps({"errors": [error]}).encode()]
             body.seek(0)
             environ |= {"wsgi.input": body, "CONTENT_LENGTH": str(length)}
             return application(environ, start_response)

@@ -16,3 +16,6 @@ urlpatterns = [
     path("accounts/", include("accounts.login.urls")),
     path("admin/", operator_site.urls),
 ]
+
+handler400 = "core.api.errors.bad_request"
+handler500 = "core.api.errors.server_error"

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core import signing
-from django.core.exceptions import BadRequest
+from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
 Row = TypeVar("Row", bound=Model)
@@ -62,7 +62,7 @@ def _position(queryset: QuerySet[Any], cursor: str) -> list[str]:
     try:
         position: list[str] = _signer(queryset).unsign_object(cursor)
     except signing.BadSignature:
-        raise BadRequest("The cursor does not belong to this list.") from None
+        raise ValidationError({"cursor": "The cursor does not belong to this list."}) from None
     return position
 
 

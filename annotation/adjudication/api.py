@@ -37,7 +37,11 @@ class AdjudicationView(TenantAPIView):
 
 
 class Disputes(AdjudicationView):
-    @extend_schema(parameters=[DisputeParameters], responses=ItemSerializer(many=True))
+    @extend_schema(
+        summary="List the items to adjudicate",
+        parameters=[DisputeParameters],
+        responses=ItemSerializer(many=True),
+    )
     def get(self, request: Request, queue_id: UUID) -> Response:
         """The work list, for the queue's owner, its adjudicators and admins."""
         queue = access_queue(self.actor, queue_id)
@@ -49,7 +53,7 @@ class Disputes(AdjudicationView):
 
 
 class ItemVerdict(AdjudicationView):
-    @extend_schema(request=VerdictSerializer)
+    @extend_schema(summary="Decide an item's verdict", request=VerdictSerializer)
     def put(self, request: Request, item_id: UUID) -> Response:
         """Decide these labels, and leave the others alone. An empty answer withdraws a decision."""
         item = access_item(self.actor, item_id)
@@ -58,6 +62,7 @@ class ItemVerdict(AdjudicationView):
         set_verdict(self.actor, item, sent.pop("answers"), **sent)
         return item_response(Sight.in_reports(self.actor, item.queue), item)
 
+    @extend_schema(summary="Withdraw an item's decisions")
     def delete(self, request: Request, item_id: UUID) -> Response:
         """Leave every label to the reviews again."""
         withdraw_verdicts(self.actor, access_item(self.actor, item_id))

@@ -29,7 +29,6 @@ class ItemParameters(ReportParameters):
     row = serializers.IntegerField(default=None, help_text="Of the confusion matrix, from 0.")
     column = serializers.IntegerField(default=None)
     period = serializers.IntegerField(default=None, help_text="Of the trend, from 0.")
-    cursor = serializers.CharField(required=False)
 
 
 @extend_schema(tags=["agreement"])
@@ -45,7 +44,9 @@ class AgreementView(TenantAPIView):
 
 
 class QueueAgreement(AgreementView):
-    @extend_schema(parameters=[ReportParameters], responses=AgreementSerializer)
+    @extend_schema(
+        summary="Measure agreement", parameters=[ReportParameters], responses=AgreementSerializer
+    )
     def get(self, request: Request, queue_id: UUID) -> Response:
         """How far the reviewers agree, for those who may read all answers."""
         report, asked = self.report(queue_id, ReportParameters)
@@ -63,14 +64,18 @@ class QueueAgreement(AgreementView):
 
 
 class AgreementItems(AgreementView):
-    @extend_schema(parameters=[ItemParameters], responses=ItemSerializer(many=True))
+    @extend_schema(
+        summary="List the items behind a figure",
+        parameters=[ItemParameters],
+        responses=ItemSerializer(many=True),
+    )
     def get(self, request: Request, queue_id: UUID) -> Response:
         """The items behind a cell of the confusion matrix, or a point of the trend."""
         report, asked = self.report(queue_id, ItemParameters)
         comparison = report.compare(report.scale(asked["label"]))
         ids = comparison.item_ids(asked["row"], asked["column"], asked["period"])
-        queue = report.queue
-        rows = self.paginate_queryset(among(queue.items.all(), ids, cursor=asked.get("cursor")))
+        queue, cursor = report.queue, request.query_params.get("cursor")
+        rows = self.paginate_queryset(among(queue.items.all(), ids, cursor=cursor))
         reports = report_on_items(Sight.in_reports(self.actor, queue), rows or [])
         serializer = ItemSerializer(reports, many=True, context={"queue": queue})
         return self.get_paginated_response(serializer.data)

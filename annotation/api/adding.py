@@ -3,19 +3,21 @@
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils.text import get_text_list
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api.base import TenantAPIView
-from accounts.models import Membership
+from accounts.models import Membership, Project
 from annotation.access import access_queue, require_colleague
 from annotation.content.pairing import find_pairs
 from annotation.content.references import Reference
 from annotation.items import adding
 from annotation.models import Queue
+from annotation.sampling.matching import mistakes_in
 from ingestion.query.search import Mode, search
 from ingestion.records.ids import MAX_ID_LENGTH
 
@@ -42,23 +44,33 @@ class PairReferenceSerializer(serializers.Serializer):
     b = _id()
 
 
-class NewItemsSerializer(serializers.Serializer):
+class ContentSerializer(serializers.Serializer):
     """Send one of the lists, or a `query`."""
+
+    OF_A_QUERY = ("mode", "started_from", "started_before")
 
     trace_ids = _list_of(_id())
     session_ids = _list_of(serializers.CharField(trim_whitespace=False))
     spans = _list_of(SpanReferenceSerializer())
-    pairs = _list_of(PairReferenceSerializer())
     query = serializers.CharField(required=False, allow_blank=True, help_text="Empty means all.")
     mode = serializers.ChoiceField(Mode.choices, required=False, help_text="What `query` finds.")
+    started_from = serializers.DateTimeField(required=False, help_text="Narrows `query`.")
+    started_before = serializers.DateTimeField(required=False, help_text="Narrows `query`.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if len(attrs.keys() - {"mode"}) != 1:
-            message = "Send one of `trace_ids`, `session_ids`, `spans`, `pairs` and `query`."
-            raise serializers.ValidationError({"trace_ids": message})
-        if "mode" in attrs and "query" not in attrs:
-            raise serializers.ValidationError({"mode": "This goes only with `query`."})
+        ways = [name for name in self.fields if name not in self.OF_A_QUERY]
+        if len(attrs.keys() & ways) != 1:
+            names = get_text_list([f"`{name}`" for name in ways], "and")
+            raise serializers.ValidationError({"trace_ids": f"Send one of {names}."})
+        if "query" not in attrs and (astray := [name for name in self.OF_A_QUERY if name in attrs]):
+            raise serializers.ValidationError(dict.fromkeys(astray, "This goes only with `query`."))
         return attrs
+
+
+class NewItemsSerializer(ContentSerializer):
+    """Send one of the lists, or a `query`."""
+
+    pairs = _list_of(PairReferenceSerializer())
 
 
 class AddedSerializer(serializers.Serializer):
@@ -69,22 +81,34 @@ class AddedSerializer(serializers.Serializer):
     waiting = serializers.IntegerField(help_text="New items whose content has not arrived yet.")
 
 
-def add_sent(actor: Membership, queue: Queue, sent: dict[str, Any]) -> adding.Added:
-    """`sent` has been validated by `NewItemsSerializer`."""
-    if "query" in sent:
-        mode = Mode(sent.get("mode", Mode.TRACES))
-        try:
-            rows = search(queue.project, sent["query"], actor=actor, mode=mode)
-        except ValidationError as error:
-            raise ValidationError({"query": error}) from None
-        return adding.add_found(actor, queue, rows, mode)
-    references = [
+def found_by(
+    actor: Membership, project: Project, sent: dict[str, Any]
+) -> tuple[QuerySet[Any], Mode]:
+    """The matches of a `ContentSerializer`'s query, newest first."""
+    mode = Mode(sent.get("mode", Mode.TRACES))
+    with mistakes_in("query"):
+        rows = search(project, sent["query"], actor=actor, mode=mode)
+    if "started_from" in sent:
+        rows = rows.filter(started_at__gte=sent["started_from"])
+    if "started_before" in sent:
+        rows = rows.filter(started_at__lt=sent["started_before"])
+    return rows, mode
+
+
+def listed_in(sent: dict[str, Any]) -> list[Reference]:
+    return [
         *map(Reference.to_trace, sent.get("trace_ids", ())),
         *map(Reference.to_session, sent.get("session_ids", ())),
         *(Reference.to_span(**each) for each in sent.get("spans", ())),
         *(Reference.to_pair(**each) for each in sent.get("pairs", ())),
     ]
-    return adding.add_items(actor, queue, references)
+
+
+def add_sent(actor: Membership, queue: Queue, sent: dict[str, Any]) -> adding.Added:
+    """`sent` has been validated by `NewItemsSerializer`."""
+    if "query" in sent:
+        return adding.add_found(actor, queue, *found_by(actor, queue.project, sent))
+    return adding.add_items(actor, queue, listed_in(sent))
 
 
 class PairingSerializer(serializers.Serializer):

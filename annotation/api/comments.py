@@ -31,13 +31,13 @@ class CommentTextSerializer(serializers.ModelSerializer):
 class ItemComments(TenantAPIView):
     serializer_class = CommentSerializer
 
-    @extend_schema(responses=CommentSerializer(many=True))
+    @extend_schema(summary="List an item's comments", responses=CommentSerializer(many=True))
     def get(self, request: Request, item_id: UUID) -> Response:
         """Others' comments are hidden as their answers are."""
         item = access_item(self.actor, item_id)
         return self.paginated(Sight.in_reports(self.actor, item.queue).comments_on(item))
 
-    @extend_schema(responses={201: CommentSerializer})
+    @extend_schema(summary="Comment on an item", responses={201: CommentSerializer})
     def post(self, request: Request, item_id: UUID) -> Response:
         item = access_item(self.actor, item_id)
         comment = add_comment(self.actor, item, **self.validated(CommentSerializer))
@@ -48,12 +48,13 @@ class ItemComments(TenantAPIView):
 class OneComment(TenantAPIView):
     serializer_class = CommentSerializer
 
-    @extend_schema(request=CommentTextSerializer)
+    @extend_schema(summary="Edit your comment", request=CommentTextSerializer)
     def put(self, request: Request, comment_id: UUID) -> Response:
         comment = access_comment(self.actor, comment_id)
         edit_comment(self.actor, comment, **self.validated(CommentTextSerializer))
         return Response(CommentSerializer(comment).data)
 
+    @extend_schema(summary="Delete your comment")
     def delete(self, request: Request, comment_id: UUID) -> Response:
         delete_comment(self.actor, access_comment(self.actor, comment_id))
         return Response(status=204)

@@ -39,7 +39,11 @@ class ItemView(TenantAPIView):
 
 
 class QueueItems(ItemView):
-    @extend_schema(parameters=[FilterSerializer], responses=ItemSerializer(many=True))
+    @extend_schema(
+        summary="List a queue's items",
+        parameters=[FilterSerializer],
+        responses=ItemSerializer(many=True),
+    )
     def get(self, request: Request, queue_id: UUID) -> Response:
         queue = access_queue(self.actor, queue_id)
         matches = ItemFilter(self.actor, queue, request.query_params).matches()
@@ -48,7 +52,9 @@ class QueueItems(ItemView):
         serializer = ItemSerializer(reports, many=True, context={"queue": queue})
         return self.get_paginated_response(serializer.data)
 
-    @extend_schema(request=NewItemsSerializer, responses=AddedSerializer)
+    @extend_schema(
+        summary="Add items to a queue", request=NewItemsSerializer, responses=AddedSerializer
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """The same content is in a queue once, so this is safe to repeat."""
         queue = access_queue(self.actor, queue_id)
@@ -58,10 +64,12 @@ class QueueItems(ItemView):
 
 
 class OneItem(ItemView):
+    @extend_schema(summary="Get an item, with its reviews and verdict")
     def get(self, request: Request, item_id: UUID) -> Response:
         item = access_item(self.actor, item_id)
         return item_response(Sight.in_reports(self.actor, item.queue), item)
 
+    @extend_schema(summary="Remove an item and its reviews")
     def delete(self, request: Request, item_id: UUID) -> Response:
         item = access_item(self.actor, item_id)
         actions.remove_items(self.actor, item.queue, Item.objects.filter(id=item.id))
@@ -70,6 +78,7 @@ class OneItem(ItemView):
 
 class ItemContent(ItemView):
     @extend_schema(
+        summary="Get an item's content",
         responses=PolymorphicProxySerializer(
             "ItemContent",
             [
@@ -79,7 +88,7 @@ class ItemContent(ItemView):
                 RecordContentSerializer,
             ],
             resource_type_field_name=None,
-        )
+        ),
     )
     def get(self, request: Request, item_id: UUID) -> Response:
         """What the review screen shows you. A span comes as a trace of that one span."""
@@ -92,7 +101,7 @@ class AssigneesSerializer(serializers.Serializer):
 
 
 class ItemAssignees(ItemView):
-    @extend_schema(request=AssigneesSerializer)
+    @extend_schema(summary="Replace an item's assignees", request=AssigneesSerializer)
     def put(self, request: Request, item_id: UUID) -> Response:
         """For the queue's owner. New assignees get a mail."""
         item = access_item(self.actor, item_id)
@@ -119,7 +128,9 @@ class AssignedSerializer(serializers.Serializer):
 
 
 class Assignments(ItemView):
-    @extend_schema(request=AssignSerializer, responses=AssignedSerializer)
+    @extend_schema(
+        summary="Assign many items", request=AssignSerializer, responses=AssignedSerializer
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """For the queue's owner. Each person who gains items gets one mail."""
         queue = access_queue(self.actor, queue_id)
@@ -153,20 +164,28 @@ class BulkAction(ItemView):
 
 
 class RemoveItems(BulkAction):
-    @extend_schema(request=SelectionSerializer, responses=ChangedSerializer)
+    @extend_schema(
+        summary="Remove many items", request=SelectionSerializer, responses=ChangedSerializer
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Their reviews go with them. The traces stay."""
         return self.carry_out(queue_id, actions.remove_items, SelectionSerializer)
 
 
 class SendBack(BulkAction):
-    @extend_schema(request=SendBackSerializer, responses=ChangedSerializer)
+    @extend_schema(
+        summary="Send reviews back", request=SendBackSerializer, responses=ChangedSerializer
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Return each review that lacks an answer to the label to its reviewer."""
         return self.carry_out(queue_id, actions.send_back, SendBackSerializer)
 
 
 class SetPriority(BulkAction):
-    @extend_schema(request=PrioritySerializer, responses=ChangedSerializer)
+    @extend_schema(
+        summary="Set the priority of many items",
+        request=PrioritySerializer,
+        responses=ChangedSerializer,
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         return self.carry_out(queue_id, actions.set_priority, PrioritySerializer)

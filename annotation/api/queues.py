@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -20,6 +20,7 @@ from annotation.models.queues import ADJUDICATE_QUEUE, REVIEW_QUEUE
 from annotation.queues.actions import copy_queue, create_queue, delete_queue, update_queue
 from annotation.queues.progress import own_work, people_progress
 from annotation.queues.sharing import hand_over, share_queue
+from core.api.pagination import OnePage
 
 SHARING = ("reviewers", "adjudicators", "restrict_to_reviewers", "restrict_to_assignees")
 
@@ -130,6 +131,10 @@ class QueueSerializer(serializers.ModelSerializer):
         return OwnWorkSerializer(self.context["work"][queue.id]).data
 
 
+class QueueListParameters(serializers.Serializer):
+    archived = serializers.BooleanField(default=False, help_text="List the archived ones instead.")
+
+
 @extend_schema(tags=["queues"])
 class QueueView(TenantAPIView):
     serializer_class = QueueSerializer
@@ -147,18 +152,16 @@ class QueueView(TenantAPIView):
         return Response(self.serialized([queue])[0], status)
 
     def listed(self, queues: QuerySet[Queue]) -> Response:
-        archived = self.request.query_params.get("archived") == "true"
+        archived = self.validated(QueueListParameters, data=self.request.query_params)["archived"]
         rows = self.paginate_queryset(queues.filter(archived=archived).order_by("-id"))
         return self.get_paginated_response(self.serialized(list(rows or [])))
 
 
-list_schema = extend_schema(
-    responses=QueueSerializer(many=True),
-    parameters=[OpenApiParameter("archived", bool, description="List the archived ones instead.")],
-)
+list_schema = extend_schema(responses=QueueSerializer(many=True), parameters=[QueueListParameters])
 
 
 class AllQueues(QueueView):
+    @extend_schema(summary="List the queues of all projects")
     @list_schema
     def get(self, request: Request) -> Response:
         """Every queue that you can see, with what is left for you in each."""
@@ -166,12 +169,15 @@ class AllQueues(QueueView):
 
 
 class ProjectQueues(QueueView):
+    @extend_schema(summary="List a project's queues")
     @list_schema
     def get(self, request: Request, project_id: UUID) -> Response:
         project = access_project(self.actor, project_id)
         return self.listed(visible_queues(self.actor).filter(project=project))
 
-    @extend_schema(request=NewQueueSerializer, responses={201: QueueSerializer})
+    @extend_schema(
+        summary="Create a queue", request=NewQueueSerializer, responses={201: QueueSerializer}
+    )
     def post(self, request: Request, project_id: UUID) -> Response:
         project = access_project(self.actor, project_id)
         return self.one(
@@ -180,10 +186,11 @@ class ProjectQueues(QueueView):
 
 
 class OneQueue(QueueView):
+    @extend_schema(summary="Get a queue")
     def get(self, request: Request, queue_id: UUID) -> Response:
         return self.one(access_queue(self.actor, queue_id))
 
-    @extend_schema(request=QueueChangeSerializer)
+    @extend_schema(summary="Change, share or archive a queue", request=QueueChangeSerializer)
     def patch(self, request: Request, queue_id: UUID) -> Response:
         """Only the queue's owner may change `reviewers`, `adjudicators` and the restrictions."""
         queue = access_queue(self.actor, queue_id)
@@ -198,6 +205,7 @@ class OneQueue(QueueView):
                 hand_over(self.actor, queue, owner)
         return self.one(queue)
 
+    @extend_schema(summary="Delete a queue")
     def delete(self, request: Request, queue_id: UUID) -> Response:
         """Deletes its items and reviews too. The traces stay."""
         delete_queue(self.actor, access_queue(self.actor, queue_id))
@@ -210,7 +218,7 @@ class CopySerializer(serializers.Serializer):
 
 
 class CopyQueue(QueueView):
-    @extend_schema(request=CopySerializer, responses={201: QueueSerializer})
+    @extend_schema(summary="Copy a queue", request=CopySerializer, responses={201: QueueSerializer})
     def post(self, request: Request, queue_id: UUID) -> Response:
         queue = access_queue(self.actor, queue_id)
         return self.one(copy_queue(self.actor, queue, **self.validated(CopySerializer)), 201)
@@ -222,7 +230,7 @@ class MergeSerializer(serializers.Serializer):
 
 
 class MergeOptions(QueueView):
-    @extend_schema(request=MergeSerializer)
+    @extend_schema(summary="Merge two options of a label", request=MergeSerializer)
     def post(self, request: Request, queue_id: UUID, label_id: UUID) -> Response:
         """Read every answer of one option as another from now on."""
         queue = access_queue(self.actor, queue_id)
@@ -239,6 +247,7 @@ class AddedOptionSerializer(serializers.Serializer):
 class AddOption(TenantAPIView):
     serializer_class = AddedOptionSerializer
 
+    @extend_schema(summary="Add an option to a label")
     def post(self, request: Request, queue_id: UUID, label_id: UUID) -> Response:
         """Reviewers may add to a label with `allow_new_options`. A name that exists is reused."""
         queue = access_queue(self.actor, queue_id)
@@ -259,8 +268,9 @@ class QueueTemplateSerializer(serializers.Serializer):
 @extend_schema(tags=["queues"])
 class QueueTemplates(TenantAPIView):
     serializer_class = QueueTemplateSerializer
+    pagination_class = OnePage
 
-    @extend_schema(responses=QueueTemplateSerializer(many=True))
+    @extend_schema(summary="List the queue templates", responses=QueueTemplateSerializer(many=True))
     def get(self, request: Request) -> Response:
         """What a new queue can start from, in one page."""
         templates = self.get_serializer(TEMPLATES.values(), many=True).data
@@ -281,8 +291,9 @@ class PersonProgressSerializer(serializers.Serializer):
 @extend_schema(tags=["queues"])
 class QueuePeople(TenantAPIView):
     serializer_class = PersonProgressSerializer
+    pagination_class = OnePage
 
-    @extend_schema(responses=PersonProgressSerializer(many=True))
+    @extend_schema(summary="List a queue's people", responses=PersonProgressSerializer(many=True))
     def get(self, request: Request, queue_id: UUID) -> Response:
         """Each person's progress, in one page. For the queue's owner and admins."""
         people = people_progress(self.actor, access_queue(self.actor, queue_id))

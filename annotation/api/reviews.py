@@ -12,6 +12,7 @@ from annotation.access import access_item, access_queue
 from annotation.api.reports import AnswersField, ItemSerializer, item_response
 from annotation.blindness import Sight
 from annotation.models import Revision, Visit
+from annotation.queues.progress import remainder
 from annotation.reviews.actions import Edit, save_review, undo_submission
 from annotation.reviews.leases import keep_working, lease_next, pass_over, restore_skipped
 
@@ -22,13 +23,34 @@ class ReviewView(TenantAPIView):
 
 
 class NextItem(ReviewView):
-    @extend_schema(request=None, responses={200: ItemSerializer, 204: None})
+    @extend_schema(
+        summary="Take your next item", request=None, responses={200: ItemSerializer, 204: None}
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Lease your next item, or get the one that you hold. 204 when there is none for you."""
         queue = access_queue(self.actor, queue_id)
         if item := lease_next(self.actor, queue):
             return item_response(Sight.while_reviewing(self.actor, queue), item)
         return Response(status=204)
+
+
+class RemainderSerializer(serializers.Serializer):
+    """Each open item that you can see is counted once."""
+
+    available = serializers.IntegerField(help_text="`next` would serve you these.")
+    reviewed = serializers.IntegerField(help_text="By you. They need other people's reviews.")
+    skipped = serializers.IntegerField(help_text="By you.")
+    restricted = serializers.IntegerField(help_text="You may not review these.")
+    leased = serializers.IntegerField(help_text="Others hold them, and may give them up.")
+    reserved = serializers.IntegerField(help_text="For their assignees.")
+
+
+class Remainder(ReviewView):
+    @extend_schema(summary="Count what is left for you, and why", responses=RemainderSerializer)
+    def get(self, request: Request, queue_id: UUID) -> Response:
+        """A 204 from `next` need not mean that the queue is done."""
+        left = remainder(self.actor, access_queue(self.actor, queue_id))
+        return Response(RemainderSerializer(left).data)
 
 
 class SaveReviewSerializer(serializers.Serializer):
@@ -41,7 +63,7 @@ class SaveReviewSerializer(serializers.Serializer):
 
 
 class OwnReview(ReviewView):
-    @extend_schema(request=SaveReviewSerializer)
+    @extend_schema(summary="Save or submit your review", request=SaveReviewSerializer)
     def put(self, request: Request, item_id: UUID) -> Response:
         """Replace your answers. An earlier submission is kept as a revision."""
         item = access_item(self.actor, item_id)
@@ -57,7 +79,7 @@ class RevealSerializer(serializers.Serializer):
 
 
 class RevealEvaluations(ReviewView):
-    @extend_schema(request=RevealSerializer)
+    @extend_schema(summary="Reveal an item's evaluations", request=RevealSerializer)
     def post(self, request: Request, item_id: UUID) -> Response:
         """Lock these answers for good. The item's content then includes its evaluations."""
         item = access_item(self.actor, item_id)
@@ -67,7 +89,7 @@ class RevealEvaluations(ReviewView):
 
 
 class UndoSubmission(ReviewView):
-    @extend_schema(request=None)
+    @extend_schema(summary="Undo your submission", request=None)
     def post(self, request: Request, item_id: UUID) -> Response:
         """Make your last submission a draft again. The one before it, if any, counts again."""
         item = access_item(self.actor, item_id)
@@ -80,7 +102,7 @@ class SkipSerializer(serializers.Serializer):
 
 
 class SkipItem(ReviewView):
-    @extend_schema(request=SkipSerializer, responses={204: None})
+    @extend_schema(summary="Skip an item", request=SkipSerializer, responses={204: None})
     def post(self, request: Request, item_id: UUID) -> Response:
         """For you only. Your lease is given up."""
         item = access_item(self.actor, item_id)
@@ -90,7 +112,9 @@ class SkipItem(ReviewView):
 
 
 class RestoreSkipped(ReviewView):
-    @extend_schema(request=None, responses={204: None})
+    @extend_schema(
+        summary="Bring back the items that you skipped", request=None, responses={204: None}
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Let `next` serve you the items that you skipped."""
         restore_skipped(self.actor, access_queue(self.actor, queue_id))
@@ -98,7 +122,7 @@ class RestoreSkipped(ReviewView):
 
 
 class RenewLease(ReviewView):
-    @extend_schema(request=None, responses={204: None})
+    @extend_schema(summary="Renew your lease on an item", request=None, responses={204: None})
     def post(self, request: Request, item_id: UUID) -> Response:
         """Say that you are still working on the item. Saving a draft does the same."""
         keep_working(self.actor, access_item(self.actor, item_id))
@@ -115,7 +139,9 @@ class RevisionSerializer(serializers.ModelSerializer):
 
 
 class Revisions(ReviewView):
-    @extend_schema(responses=RevisionSerializer(many=True))
+    @extend_schema(
+        summary="List an item's earlier submissions", responses=RevisionSerializer(many=True)
+    )
     def get(self, request: Request, item_id: UUID) -> Response:
         """Earlier submissions of the reviews that you may read."""
         item = access_item(self.actor, item_id)

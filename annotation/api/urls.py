@@ -23,6 +23,7 @@ in_queue = [
     path("items/priority", items.SetPriority.as_view(), name="set_priority"),
     path("assignments", items.Assignments.as_view(), name="assignments"),
     path("next", reviews.NextItem.as_view(), name="next_item"),
+    path("remainder", reviews.Remainder.as_view(), name="remainder"),
     path("restore-skipped", reviews.RestoreSkipped.as_view(), name="restore_skipped"),
 ]
 

@@ -49,14 +49,17 @@ class QueueJudges(TenantAPIView):
 class OneJudge(PairingAPIView):
     serializer_class = JudgeSerializer
 
+    @extend_schema(summary="Get a judge")
     def get(self, request: Request, queue_id: UUID, pairing_id: UUID) -> Response:
         return Response(JudgeSerializer(self.pairing(queue_id, pairing_id)).data)
 
+    @extend_schema(summary="Change how a judge is read")
     def put(self, request: Request, queue_id: UUID, pairing_id: UUID) -> Response:
         pairing = self.pairing(queue_id, pairing_id)
         save_pairing(self.actor, pairing, **self.validated(JudgeSerializer))
         return Response(JudgeSerializer(pairing).data)
 
+    @extend_schema(summary="Stop comparing a judge")
     def delete(self, request: Request, queue_id: UUID, pairing_id: UUID) -> Response:
         """The evaluations themselves stay."""
         delete_pairing(self.actor, self.pairing(queue_id, pairing_id))

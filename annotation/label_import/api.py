@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from accounts.api.base import TenantAPIView
 from annotation.access import access_queue, require_manager
 from annotation.label_import import actions
+from core.api.pagination import OnePage
 
 
 class LabelFileSerializer(serializers.Serializer):
@@ -51,7 +52,11 @@ class LabelImportView(TenantAPIView):
 class ImportLabels(LabelImportView):
     parser_classes = [MultiPartParser]
 
-    @extend_schema(request=LabelFileSerializer, responses=ImportedLabelsSerializer)
+    @extend_schema(
+        summary="Import labels from a CSV file",
+        request=LabelFileSerializer,
+        responses=ImportedLabelsSerializer,
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """A fault in any row refuses the whole file. Importing it again changes nothing."""
         queue = access_queue(self.actor, queue_id)
@@ -61,7 +66,9 @@ class ImportLabels(LabelImportView):
 
 
 class ImportedRaters(LabelImportView):
-    @extend_schema(responses=ImportedRaterSerializer(many=True))
+    pagination_class = OnePage
+
+    @extend_schema(summary="List the imported raters", responses=ImportedRaterSerializer(many=True))
     def get(self, request: Request, queue_id: UUID) -> Response:
         """In one page."""
         raters = actions.imported_raters(self.actor, access_queue(self.actor, queue_id))
@@ -69,7 +76,11 @@ class ImportedRaters(LabelImportView):
 
 
 class DeclareJudge(LabelImportView):
-    @extend_schema(request=NamedRaterSerializer, responses={204: None})
+    @extend_schema(
+        summary="Declare an imported rater a judge",
+        request=NamedRaterSerializer,
+        responses={204: None},
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Turn a rater's imported reviews into evaluations."""
         queue = access_queue(self.actor, queue_id)
@@ -78,7 +89,9 @@ class DeclareJudge(LabelImportView):
 
 
 class RemoveRater(LabelImportView):
-    @extend_schema(request=NamedRaterSerializer, responses={204: None})
+    @extend_schema(
+        summary="Remove an imported rater", request=NamedRaterSerializer, responses={204: None}
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Delete all that was imported from a rater. The items stay."""
         queue = access_queue(self.actor, queue_id)

@@ -119,7 +119,7 @@ class RuleView(TenantAPIView):
 
 
 class ProjectRules(RuleView):
-    @extend_schema(responses=RuleSerializer(many=True))
+    @extend_schema(summary="List a project's rules", responses=RuleSerializer(many=True))
     def get(self, request: Request, project_id: UUID) -> Response:
         rules = visible_rules(self.actor).filter(project=access_project(self.actor, project_id))
         rows = self.paginate_queryset(rules.order_by("id")) or []
@@ -128,7 +128,9 @@ class ProjectRules(RuleView):
         reports = [RuleReport(self.actor, rule) for rule in rows]
         return self.get_paginated_response(RuleSerializer(reports, many=True).data)
 
-    @extend_schema(request=RuleSettingsSerializer, responses={201: RuleSerializer})
+    @extend_schema(
+        summary="Create a rule", request=RuleSettingsSerializer, responses={201: RuleSerializer}
+    )
     def post(self, request: Request, project_id: UUID) -> Response:
         """The rule sees the traces that arrive from now on. Earlier ones take a backfill."""
         project = access_project(self.actor, project_id)
@@ -137,16 +139,18 @@ class ProjectRules(RuleView):
 
 
 class OneRule(RuleView):
+    @extend_schema(summary="Get a rule")
     def get(self, request: Request, rule_id: UUID) -> Response:
         return self.described(access_rule(self.actor, rule_id))
 
-    @extend_schema(request=RuleSettingsSerializer)
+    @extend_schema(summary="Change a rule, or switch it on or off", request=RuleSettingsSerializer)
     def patch(self, request: Request, rule_id: UUID) -> Response:
         """Any change but switching it off makes you its author."""
         rule = access_rule(self.actor, rule_id)
         sent = self.validated(RuleSettingsSerializer, partial=True)
         return self.described(rule, editing.update_rule(self.actor, rule, **sent))
 
+    @extend_schema(summary="Delete a rule")
     def delete(self, request: Request, rule_id: UUID) -> Response:
         editing.delete_rule(self.actor, access_rule(self.actor, rule_id))
         return Response(status=204)
@@ -164,7 +168,9 @@ class RulePreviewSerializer(serializers.Serializer):
 
 
 class PreviewRule(RuleView):
-    @extend_schema(request=FilterAndRateSerializer, responses=RulePreviewSerializer)
+    @extend_schema(
+        summary="Preview a rule", request=FilterAndRateSerializer, responses=RulePreviewSerializer
+    )
     def post(self, request: Request, project_id: UUID) -> Response:
         """How many a day such a rule would have taken over the last week."""
         project = access_project(self.actor, project_id)
@@ -190,7 +196,10 @@ class RulePeriodSerializer(serializers.ModelSerializer):
 class RuleHistory(TenantAPIView):
     serializer_class = RulePeriodSerializer
 
-    @extend_schema(responses=RulePeriodSerializer(many=True))
+    @extend_schema(
+        summary="List a rule's earlier settings and states",
+        responses=RulePeriodSerializer(many=True),
+    )
     def get(self, request: Request, rule_id: UUID) -> Response:
         return self.paginated(access_rule(self.actor, rule_id).periods.order_by("-id"))
 
@@ -205,13 +214,18 @@ class NewBackfillSerializer(serializers.Serializer):
 class RuleBackfill(TenantAPIView):
     serializer_class = BackfillSerializer
 
+    @extend_schema(summary="Get a rule's latest backfill")
     def get(self, request: Request, rule_id: UUID) -> Response:
         """The latest."""
         if not (backfill := RuleReport(self.actor, access_rule(self.actor, rule_id)).backfill):
             raise Http404
         return Response(BackfillSerializer(backfill).data)
 
-    @extend_schema(request=NewBackfillSerializer, responses={202: BackfillSerializer})
+    @extend_schema(
+        summary="Start a backfill",
+        request=NewBackfillSerializer,
+        responses={202: BackfillSerializer},
+    )
     def post(self, request: Request, rule_id: UUID) -> Response:
         """Apply the rule to earlier traces, and to those that it passed over."""
         rule = access_rule(self.actor, rule_id)
@@ -220,6 +234,7 @@ class RuleBackfill(TenantAPIView):
         )
         return Response(BackfillSerializer(started).data, status=202)
 
+    @extend_schema(summary="Cancel a backfill")
     def delete(self, request: Request, rule_id: UUID) -> Response:
         """Cancel the one that is running. What it has added stays."""
         backfills.cancel_backfill(self.actor, access_rule(self.actor, rule_id))
@@ -227,7 +242,7 @@ class RuleBackfill(TenantAPIView):
 
 
 class RenewSecret(RuleView):
-    @extend_schema(request=None)
+    @extend_schema(summary="Replace a rule's signing secret", request=None)
     def post(self, request: Request, rule_id: UUID) -> Response:
         """Replace the secret that signs the rule's webhook. The reply has it, this once."""
         rule = access_rule(self.actor, rule_id)
@@ -235,7 +250,7 @@ class RenewSecret(RuleView):
 
 
 class RetryCalls(RuleView):
-    @extend_schema(request=None)
+    @extend_schema(summary="Retry a rule's webhook calls", request=None)
     def post(self, request: Request, rule_id: UUID) -> Response:
         """Try the webhook's failed calls again now, those given up on too."""
         rule = access_rule(self.actor, rule_id)

@@ -44,7 +44,11 @@ class SampledSerializer(serializers.Serializer):
 
 @extend_schema(tags=["items"])
 class QueueSamples(TenantAPIView):
-    @extend_schema(request=NewSampleSerializer, responses={201: SampledSerializer})
+    @extend_schema(
+        summary="Add a random sample to a queue",
+        request=NewSampleSerializer,
+        responses={201: SampledSerializer},
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Add a random sample of a query's matches. Each call draws anew."""
         queue = access_queue(self.actor, queue_id)

@@ -32,11 +32,13 @@ class TriageSerializer(serializers.Serializer):
 class QueueTriage(TenantAPIView):
     serializer_class = TriageSerializer
 
+    @extend_schema(summary="Get a queue's triage")
     def get(self, request: Request, queue_id: UUID) -> Response:
         queue = access_queue(self.actor, queue_id)
         require_manager(self.actor, queue)
         return Response(TriageSerializer(triage_of(queue)).data)
 
+    @extend_schema(summary="Change a queue's triage")
     def patch(self, request: Request, queue_id: UUID) -> Response:
         """Within each priority, items are served by the first condition that they meet."""
         queue = access_queue(self.actor, queue_id)
@@ -59,6 +61,7 @@ class ReasonsSerializer(serializers.Serializer):
 class ItemReasons(TenantAPIView):
     serializer_class = ReasonsSerializer
 
+    @extend_schema(summary="Get why an item was chosen")
     def get(self, request: Request, item_id: UUID) -> Response:
         """Why the item is in its queue, without what would reveal a hidden evaluation."""
         reasons = reasons_for(self.actor, access_item(self.actor, item_id))

@@ -15,6 +15,7 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.api.negotiation.IgnoreAcceptHeader",
     "DEFAULT_PAGINATION_CLASS": "core.api.pagination.KeysetPagination",
     "DEFAULT_SCHEMA_CLASS": "core.api.schema.Schema",
+    "DEFAULT_METADATA_CLASS": "core.api.negotiation.OnlyAllowHeader",
     "EXCEPTION_HANDLER": "core.api.errors.handle_exception",
 }
 

@@ -6,13 +6,16 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core import exceptions as django_exceptions
-from django.http import Http404, HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from core.errors import ConflictError
+
+API_ROOT = "/api/v1/"
 
 _NOT_A_FIELD = {"detail", "non_field_errors"}
 
@@ -21,6 +24,10 @@ class ErrorSerializer(serializers.Serializer):
     field = serializers.CharField(allow_null=True, help_text="A path such as `labels[0].name`.")
     code = serializers.CharField()
     message = serializers.CharField()
+
+
+class ErrorsSerializer(serializers.Serializer):
+    errors = ErrorSerializer(many=True)  # type: ignore[assignment]
 
 
 class Conflict(exceptions.APIException):
@@ -77,5 +84,24 @@ def _flatten(detail: Any, path: str) -> Iterator[dict[str, Any]]:
 @login_not_required
 def unknown_route(request: HttpRequest) -> JsonResponse:
     message = "There is no such route. Ids are UUIDs, and paths have no trailing slash."
-    error = {"field": None, "code": "not_found", "message": message}
-    return JsonResponse({"errors": [error]}, status=404)
+    return error_response(404, "not_found", message)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """For what Django refuses by itself, such as a Host that is not ours."""
+    if request.path.startswith(API_ROOT):
+        return error_response(400, "bad_request", str(exception))
+    return defaults.bad_request(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path.startswith(API_ROOT):
+        message = "The fault is ours, and the server's log has the details."
+        return error_response(500, "server_error", message)
+    return defaults.server_error(request)
+
+
+def error_response(status: int, code: str, message: str) -> JsonResponse:
+    """The same shape, where no API view is there to give it."""
+    error = {"field": None, "code": code, "message": message}
+    return JsonResponse({"errors": [error]}, status=status)

@@ -1,5 +1,7 @@
 from collections.abc import Iterable
+from typing import Any
 
+from rest_framework.metadata import BaseMetadata
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
@@ -13,3 +15,10 @@ class IgnoreAcceptHeader(DefaultContentNegotiation):
     ) -> tuple[BaseRenderer, str]:
         renderer = next(iter(renderers))
         return renderer, renderer.media_type
+
+
+class OnlyAllowHeader(BaseMetadata):
+    """OPTIONS lists a route's methods. The rest is for the OpenAPI document to say."""
+
+    def determine_metadata(self, request: Request, view: Any) -> dict[str, Any]:
+        return {}

@@ -23,6 +23,8 @@ class PageParameters(serializers.Serializer):
 class KeysetPagination(BasePagination):
     """Lists answer `{results, next}` and take `limit`."""
 
+    next_url: str | None
+
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
         parameters = PageParameters(data=request.query_params)
         parameters.is_valid(raise_exception=True)
@@ -43,7 +45,10 @@ class KeysetPagination(BasePagination):
         return {
             "type": "object",
             "required": ["results", "next"],
-            "properties": {"results": schema, "next": {"type": ["string", "null"]}},
+            "properties": {
+                "results": schema,
+                "next": {"type": ["string", "null"], "format": "uri"},
+            },
         }
 
     def get_schema_operation_parameters(self, view: Any) -> list[Any]:
@@ -53,4 +58,19 @@ class KeysetPagination(BasePagination):
             "maximum": settings.TRACEJURY_MAX_PAGE_SIZE,
             "default": settings.TRACEJURY_PAGE_SIZE,
         }
-        return [{"name": "limit", "in": "query", "required": False, "schema": limit}]
+        cursor = {"type": "string"}
+        return [
+            {"name": "limit", "in": "query", "schema": limit},
+            {"name": "cursor", "in": "query", "schema": cursor, "description": "As in `next`."},
+        ]
+
+
+class OnePage(KeysetPagination):
+    """For a list that is always short. It has the same shape, and takes no `limit`."""
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
+        self.next_url = None
+        return list(queryset)
+
+    def get_schema_operation_parameters(self, view: Any) -> list[Any]:
+        return []

@@ -4,7 +4,6 @@ from uuid import UUID
 
 from django.http import HttpResponseBase
 from django.urls import path
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -13,6 +12,7 @@ from rest_framework.response import Response
 from accounts.api.base import TenantAPIView
 from annotation.access import access_queue
 from annotation.api.selections import FilterSerializer
+from core.api.schema import file_responses
 from exports.files.downloads import download
 from exports.files.formats import FORMATS, LAYOUTS, WIDE, Export, Order
 from exports.files.jobs import access_job, download_file, jobs_of, start_job
@@ -78,10 +78,10 @@ def file_view(name: str) -> Callable[..., HttpResponseBase]:
         @extend_schema(
             tags=TAGS,
             operation_id=f"queues_export_{name}",
-            summary=kind.title,
+            summary=f"Download a queue: {kind.title}",
             description=f"{kind.description} It holds what you may read, and is streamed.",
             parameters=[FilterSerializer, parameters],
-            responses={(200, kind.media_type.partition(";")[0]): OpenApiTypes.BINARY},
+            responses=file_responses(kind.media_type),
         )
         def get(self, request: Request, queue_id: UUID) -> HttpResponseBase:
             queue, query = access_queue(self.actor, queue_id), request.query_params
@@ -96,13 +96,21 @@ def file_view(name: str) -> Callable[..., HttpResponseBase]:
 class QueueExports(TenantAPIView):
     serializer_class = ExportJobSerializer
 
-    @extend_schema(operation_id="queues_exports_list", responses=ExportJobSerializer(many=True))
+    @extend_schema(
+        summary="List your exports of a queue",
+        operation_id="queues_exports_list",
+        responses=ExportJobSerializer(many=True),
+    )
     def get(self, request: Request, queue_id: UUID) -> Response:
         """Your own, newest first."""
         queue = access_queue(self.actor, queue_id)
         return self.paginated(jobs_of(self.actor).filter(queue=queue).order_by("-id"))
 
-    @extend_schema(request=ExportOrderSerializer, responses={202: ExportJobSerializer})
+    @extend_schema(
+        summary="Start an export",
+        request=ExportOrderSerializer,
+        responses={202: ExportJobSerializer},
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Has a worker write a file. Get the export until its `state` is `done` or `failed`."""
         queue = access_queue(self.actor, queue_id)
@@ -114,9 +122,11 @@ class QueueExports(TenantAPIView):
 class ExportDetail(TenantAPIView):
     serializer_class = ExportJobSerializer
 
+    @extend_schema(summary="Get an export's progress")
     def get(self, request: Request, exportjob_id: UUID) -> Response:
         return Response(ExportJobSerializer(access_job(self.actor, exportjob_id)).data)
 
+    @extend_schema(summary="Delete an export")
     def delete(self, request: Request, exportjob_id: UUID) -> Response:
         """Stops it, and deletes its file."""
         access_job(self.actor, exportjob_id).delete()
@@ -124,7 +134,11 @@ class ExportDetail(TenantAPIView):
 
 
 class ExportFile(TenantAPIView):
-    @extend_schema(tags=TAGS, responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    @extend_schema(
+        summary="Download an export's file",
+        tags=TAGS,
+        responses=file_responses(*(kind.media_type for kind in FORMATS.values())),
+    )
     def get(self, request: Request, exportjob_id: UUID) -> HttpResponseBase:
         """Refused if what you may read in the queue has changed since it was written."""
         return download_file(self.actor, access_job(self.actor, exportjob_id))

@@ -33,6 +33,7 @@ class StartedImportsSerializer(serializers.Serializer):
     results = ImportSerializer(many=True)
 
 
+@extend_schema(tags=["intake"])
 class ImportListView(TenantAPIView):
     serializer_class = ImportSerializer
     parser_classes = [MultiPartParser]
@@ -55,6 +56,7 @@ class ImportListView(TenantAPIView):
         return Response(StartedImportsSerializer({"results": imports}).data, status=202)
 
 
+@extend_schema(tags=["intake"])
 class ImportView(TenantAPIView):
     serializer_class = ImportSerializer
 

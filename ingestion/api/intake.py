@@ -36,6 +36,7 @@ class IntakeSerializer(serializers.Serializer):
     problems = IntakeProblemSerializer(many=True)
 
 
+@extend_schema(tags=["intake"])
 class IntakeView(TenantAPIView):
     serializer_class = IntakeSerializer
 

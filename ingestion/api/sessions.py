@@ -1,12 +1,13 @@
 from typing import Any
 from uuid import UUID
 
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.api.base import TenantAPIView
+from core.api.pagination import PageParameters
 from ingestion.api.serializers import (
     SessionSerializer,
     SignalSerializer,
@@ -76,12 +77,13 @@ class SessionListView(SearchView):
         return self.get_paginated_response(self.get_serializer(sessions, many=True).data)
 
 
+@extend_schema(tags=["traces"])
 class SessionView(TenantAPIView):
     serializer_class = SessionDetailSerializer
 
     @extend_schema(
         summary="Get a session as one conversation",
-        parameters=[OpenApiParameter("limit", int, description="How many turns a page has.")],
+        parameters=[PageParameters],
     )
     def get(self, request: Request, project_id: UUID, session_id: str) -> Response:
         session = access_session(self.actor, project_id, session_id)

@@ -54,6 +54,7 @@ class TraceListView(SearchView):
         return self.paginated(TraceRowSerializer.prepare(traces))
 
 
+@extend_schema(tags=["traces"])
 class TraceView(TenantAPIView):
     serializer_class = TraceDetailSerializer
 

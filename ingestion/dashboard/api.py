@@ -88,7 +88,7 @@ class DashboardView(TenantAPIView):
 
 
 class SignalLabels(DashboardView):
-    @extend_schema(responses=SignalLabelsSerializer)
+    @extend_schema(summary="List the labels that can be charted", responses=SignalLabelsSerializer)
     def get(self, request: Request, project_id: UUID) -> Response:
         """The labels that the project's feedback and evaluations have."""
         project = access_project(self.actor, project_id)
@@ -96,7 +96,11 @@ class SignalLabels(DashboardView):
 
 
 class LabelReport(DashboardView):
-    @extend_schema(parameters=[ReportParametersSerializer], responses=LabelReportSerializer)
+    @extend_schema(
+        summary="Chart a label",
+        parameters=[ReportParametersSerializer],
+        responses=LabelReportSerializer,
+    )
     def get(self, request: Request, project_id: UUID) -> Response:
         """One label's charts. They count traces, by when each began."""
         report = Report(self.actor, access_project(self.actor, project_id), request.query_params)
@@ -104,11 +108,11 @@ class LabelReport(DashboardView):
 
 
 class Widgets(DashboardView):
-    @extend_schema(responses=WidgetSerializer(many=True))
+    @extend_schema(summary="List a project's saved charts", responses=WidgetSerializer(many=True))
     def get(self, request: Request, project_id: UUID) -> Response:
         return self.paginated(access_project(self.actor, project_id).widgets.order_by("id"))
 
-    @extend_schema(responses={201: WidgetSerializer})
+    @extend_schema(summary="Save a chart", responses={201: WidgetSerializer})
     def post(self, request: Request, project_id: UUID) -> Response:
         """Save a chart to the project's overview."""
         project = access_project(self.actor, project_id)
@@ -118,6 +122,7 @@ class Widgets(DashboardView):
 
 
 class OneWidget(DashboardView):
+    @extend_schema(summary="Remove a saved chart")
     def delete(self, request: Request, widget_id: UUID) -> Response:
         remove_widget(self.actor, access_widget(self.actor, widget_id))
         return Response(status=204)

@@ -79,6 +79,7 @@ class SavedViewSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "parameters", "author", "created_at"]
 
 
+@extend_schema(tags=["traces"])
 class SearchView(TenantAPIView):
     def state(self, project_id: UUID, mode: Mode | None = None) -> State:
         parameters = self.request.query_params.dict() | ({"mode": mode} if mode else {})
@@ -138,6 +139,7 @@ class MatchesJsonLines(SearchView):
         return download(self.state(project_id), "jsonl")
 
 
+@extend_schema(tags=["traces"])
 class SavedViews(TenantAPIView):
     serializer_class = SavedViewSerializer
 
@@ -155,6 +157,7 @@ class SavedViews(TenantAPIView):
         return Response(self.get_serializer(view).data, status=201)
 
 
+@extend_schema(tags=["traces"])
 class OneSavedView(TenantAPIView):
     serializer_class = SavedViewSerializer
 

@@ -82,6 +82,7 @@ class SignalFilters(serializers.Serializer):
     session_id = serializers.CharField(required=False, help_text="All that this session shows.")
 
 
+@extend_schema(tags=["evaluations and feedback"])
 class SignalsView(TenantAPIView):
     kind: ClassVar[SignalKind]
     serializer_class = SignalSerializer

@@ -114,4 +114,4 @@ class TestAuditLog:
         assert admin.api.all("/audit-log", {"q": "project"}) == []
 
     def test_an_endless_search_is_refused(self, admin):
-        assert "at most 300" in errors_of(admin.api.get("/audit-log", {"q": "a " * 2000}))[None]
+        assert "at most 300" in errors_of(admin.api.get("/audit-log", {"q": "a " * 2000}))["q"]

@@ -148,6 +148,11 @@ def test_the_page_says_why_nothing_is_left_and_not_that_all_is_done(
     assert "1 item is reserved for other people" in page
     assert "1 item is waiting for a trace" in page
     assert "Every item is complete" not in page
+    left = member.api.get(f"/queues/{queue.id}/remainder").json()
+    assert {reason: count for reason, count in left.items() if count} == {
+        "leased": 1,
+        "reserved": 1,
+    }
 
 
 def test_the_page_says_when_all_is_done(member, item):

@@ -89,6 +89,16 @@ def test_a_query_adds_what_it_matches(owner, queue, add_trace):
     assert "Send one of" in errors_of(owner.api.post(url, {}))["trace_ids"]
 
 
+def test_a_query_can_be_narrowed_to_a_time_as_in_the_explorer(owner, queue, add_trace):
+    _, wanted, later = add_trace(), add_trace(), add_trace()
+    url = f"/queues/{queue.id}/items"
+    times = {"started_from": wanted.started_at, "started_before": later.started_at}
+
+    assert owner.api.post(url, {"query": "", **times}).json()["added"] == 1
+    assert queue.items.get().trace == wanted
+    assert list(errors_of(owner.api.post(url, {"trace_ids": ["a"], **times}))) == list(times)
+
+
 def test_deleting_asks_first_counts_the_reviews_and_keeps_the_traces(owner, member, project, item):
     review(owner, item)
     review(member, item)

@@ -60,6 +60,7 @@ def test_a_chunked_upload_over_the_limit_is_not_taken_for_a_shorter_file(send_in
     response = send_in_chunks(bytes(LIMIT + 1), "multipart/form-data; boundary=x")
 
     assert response.status_code == 411
+    assert response.json()["errors"][0]["code"] == "length_required"
 
 
 def test_a_chunked_body_that_breaks_off_is_not_acted_on(server, tenant, is_stored):

@@ -89,6 +89,7 @@ ROUTES = [
     api("POST", "set_priority", 200, member=403, body=ALL | {"priority": 1}),
     api("POST", "assignments", 200, admin=403, member=403, body=ALL | {"emails": []}),
     api("POST", "next_item", 204),
+    api("GET", "remainder", 200),
     api("POST", "restore_skipped", 204),
     api("GET", "item", 200),
     api("DELETE", "item", 204, member=403),

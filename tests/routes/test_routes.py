@@ -40,6 +40,11 @@ def clients_for(route, fixture):
     return [*(person.pages for person in people), PageClient()]
 
 
+def resolved(value, fixture):
+    """A route's `body` or `arguments`."""
+    return value(*map(fixture, inspect.signature(value).parameters)) if callable(value) else value
+
+
 def test_every_route_is_in_the_table():
     listed = {(route.method, route.name) for route in ROUTES}
     names = {name for _, name in listed}
@@ -59,23 +64,18 @@ def test_every_route_is_in_the_table():
 def test_each_visitor_gets_what_the_table_says(route, request, organization):
     fixture = request.getfixturevalue
 
-    def resolved(value):
-        if callable(value):
-            return value(*map(fixture, inspect.signature(value).parameters))
-        return value
-
-    arguments = dict(resolved(route.arguments))
+    arguments = dict(resolved(route.arguments, fixture))
     for argument in next(found for name, _, found in patterns() if name == route.name):
         if argument not in arguments:
             arguments[argument] = fixture(argument.removesuffix("_id")).id
     url = reverse(route.name, kwargs=arguments)
     clients = clients_for(route, fixture)
-    resolved(route.body)  # Makes its fixtures outside the savepoints below.
+    resolved(route.body, fixture)  # Makes its fixtures outside the savepoints below.
 
     statuses = {}
     for visitor, client in zip(VISITORS, clients, strict=True):
         with transaction.atomic():
-            response = getattr(client, route.method.lower())(url, resolved(route.body))
+            response = getattr(client, route.method.lower())(url, resolved(route.body, fixture))
             transaction.set_rollback(True)
         to_login = response.get("Location", "").startswith(reverse("account_login"))
         statuses[visitor] = LOGIN if to_login else response.status_code
