@@ -10,7 +10,7 @@ from annotation.outbox.sending import due_outboxes, send_due
 from annotation.rules.applying import apply_due_rules, check_all_rules
 from annotation.rules.backfills import run_due_backfills
 from annotation.triage.actions import rank_due_items
-from core.background import LONG, sweep, task
+from core.background import LONG, OUTBOUND, sweep, task
 
 
 @sweep(every=10)
@@ -44,7 +44,7 @@ def rank_items() -> None:
     rank_due_items()
 
 
-@task(queue=LONG)
+@task(queue=OUTBOUND)
 def send_from_outbox(organization_id: str, outbox_id: str) -> None:
     with tenant_scope(UUID(organization_id)):
         send_due(UUID(outbox_id))

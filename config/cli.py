@@ -12,6 +12,7 @@ from importlib.metadata import version
 from typing import Any
 
 import django
+from django.apps import apps
 from django.core.management import execute_from_command_line
 from django.db import OperationalError
 
@@ -36,10 +37,11 @@ EPILOG = """\
 environment:
   TRACEJURY_DATA_DIR    where data is kept (default: your user's data folder)
   TRACEJURY_BASE_URL    the address that people use (default: from --host and --port)
-  TRACEJURY_SECRET_KEY  signs sessions and links (default: made once, in the data folder)
+  TRACEJURY_SECRET_KEY  signs sessions, encrypts credentials (default: made in the data folder)
   DATABASE_URL          PostgreSQL, in place of SQLite
   REDIS_URL             Redis, in place of files for the broker and the cache
   EMAIL_URL             an SMTP server, in place of files for mail
+  TRACEJURY_S3_URL      a bucket, in place of the data folder for uploads and exports
 """
 
 
@@ -85,8 +87,8 @@ def _parser() -> ArgumentParser:
         "--queue",
         dest="queues",
         action="append",
-        choices=["quick", "long"],
-        help="work on this queue alone (both)",
+        choices=["quick", "long", "outbound"],
+        help="work on this queue alone (all three)",
     )
     return parser
 
@@ -96,6 +98,8 @@ def _run(command: str, **options: Any) -> None:
         claim_folder(data_folder())
     if command in {"serve", "web"}:
         options = {"listener": claim_address(**options)}
+    if command == "web":
+        os.environ.setdefault("TRACEJURY_LOG_REQUESTS", "on")
     django.setup()
     getattr(import_module("config.running.commands"), command)(**options)
 
@@ -104,4 +108,8 @@ def _manage(command: str, arguments: list[str]) -> None:
     if command in {"bootstrap", "import"} and not {"-h", "--help"} & set(arguments):
         django.setup()
         require_current_schema()
-    execute_from_command_line(["tracejury", command, *arguments])
+    try:
+        execute_from_command_line(["tracejury", command, *arguments])
+    finally:
+        if command == "import" and apps.ready:
+            import_module("operations.monitoring.pulse").stop()

@@ -4,3 +4,17 @@ ValidationError; pages and the API turn each into their own kind of reply."""
 
 class ConflictError(Exception):
     """The request was sound, but what it would change has changed meanwhile."""
+
+    status = 409
+
+
+class UnavailableError(ConflictError):
+    """A service of ours is down. As after any conflict, a worker leaves the work for later."""
+
+    status = 503
+
+
+UPLOAD_NOT_FOUND = (
+    "The worker cannot find the uploaded file. Whoever runs this server must give its web "
+    "processes and workers one data folder, or set TRACEJURY_S3_URL."
+)

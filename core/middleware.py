@@ -47,7 +47,7 @@ class RefusalMiddleware(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, ConflictError):
-            return render(request, "refused.html", {"reason": str(error)}, status=409)
+            return render(request, "refused.html", {"reason": str(error)}, status=error.status)
         if isinstance(error, ValidationError):
             return render(request, "refused.html", {"reason": " ".join(error.messages)}, status=400)
         return None

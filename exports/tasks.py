@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from accounts.tenancy import tenant_scope
-from core.background import LONG, sweep, task
+from core.background import LONG, OUTBOUND, sweep, task
 from exports.datasets.feeds import take_pending_records
 from exports.datasets.jobs import run_due_jobs
 from exports.files import jobs as files
@@ -18,7 +18,7 @@ def resume_dataset_jobs() -> None:
     run_due_jobs()
 
 
-@sweep(every=5, queue=LONG)
+@sweep(every=5)
 def feed_datasets() -> None:
     take_pending_records()
 
@@ -34,7 +34,7 @@ def tend_export_files() -> None:
     files.run_due_jobs()
 
 
-@task(queue=LONG)
+@task(queue=OUTBOUND)
 def reconcile_write_back(organization_id: str, write_back_id: str) -> None:
     with tenant_scope(UUID(organization_id)):
         reconcile(UUID(write_back_id))

@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from core.background import LONG, sweep, task
+from core.background import LONG, OUTBOUND, sweep, task
 from ingestion.connections import polling
 from ingestion.imports.running import run_due_imports
 from ingestion.query.digests import digest_settled_traces
@@ -33,6 +33,6 @@ def wake_due_connections() -> None:
     polling.wake_due_connections()
 
 
-@task(queue=LONG)
+@task(queue=OUTBOUND)
 def poll_connection(organization_id: str, connection_id: str) -> None:
     polling.poll(UUID(organization_id), UUID(connection_id))

@@ -25,6 +25,8 @@ class TenantAPIView(GenericAPIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         self.actor = request.auth.membership  # type: ignore[union-attr]
+        # For the request log.
+        request._request.actor = self.actor  # type: ignore[attr-defined]
         self._scope.enter_context(tenant_scope(self.actor.organization_id))
 
     def validated(self, serializer_class: type[BaseSerializer], **options: Any) -> Any:

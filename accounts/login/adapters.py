@@ -4,6 +4,7 @@ from typing import Any, NoReturn
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from allauth.socialaccount.providers.base import AuthProcess
@@ -17,6 +18,8 @@ from accounts.invitations import is_invited
 from accounts.links import absolute_url
 from accounts.mail import queue_mail
 from accounts.models import User
+from core import encryption
+from core.errors import ConflictError
 from core.text import clean_text
 
 SELF_EVIDENT_MESSAGES = {
@@ -52,6 +55,21 @@ class AccountAdapter(DefaultAccountAdapter):
     ) -> None:
         if template not in SELF_EVIDENT_MESSAGES:
             super().add_message(request, level, template, *args, **kwargs)
+
+
+class MFAAdapter(DefaultMFAAdapter):
+    def encrypt(self, text: str) -> str:
+        return encryption.encrypt({"secret": text})
+
+    def decrypt(self, encrypted_text: str) -> str:
+        try:
+            return encryption.decrypt(encrypted_text)["secret"]
+        except encryption.UndecryptableError:
+            raise ConflictError(
+                "Your two-factor codes cannot be checked, because this installation's secret key "
+                "has changed. Ask whoever runs it to restore the key, or to turn off your "
+                "two-factor sign-in."
+            ) from None
 
 
 class SocialAccountAdapter(DefaultSocialAccountAdapter):

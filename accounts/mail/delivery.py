@@ -11,6 +11,7 @@ from django.core.mail import EmailMultiAlternatives
 from django.utils import timezone
 
 from accounts.models import OutgoingMail
+from core import counters
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ def deliver_due_mail() -> None:
             return
         else:
             mail.delete()
+            counters.deliveries.labels("mail", "delivered").inc()
 
 
 def _claim_next() -> OutgoingMail | None:
@@ -71,6 +73,7 @@ def _is_hopeless(mail: OutgoingMail, error: Exception) -> bool:
 
 def _postpone(mail: OutgoingMail, error: Exception, *, for_good: bool) -> None:
     logger.warning("Mail %s was not sent: %s", mail.id, type(error).__name__)
+    counters.deliveries.labels("mail", "failed").inc()
     delay = min(FIRST_DELAY * 2 ** min(mail.attempts, 10), LONGEST_DELAY)
     OutgoingMail.objects.filter(id=mail.id).update(
         attempts=mail.attempts + 1,

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from annotation.models import Delivery, Outbox
 from annotation.outbox.couriers import COURIERS, DeclinedError, PutOffError, wake_sender
+from core import counters
 from core.outbound import OutboundError
 
 logger = logging.getLogger(__name__)
@@ -93,12 +94,17 @@ def _attempt(delivery: Delivery) -> timedelta | None:
     return None
 
 
+def _count(delivery: Delivery, result: str) -> None:
+    counters.deliveries.labels(delivery.outbox.courier, result).inc()
+
+
 def _backoff(failures: int) -> timedelta:
     return min(FIRST_DELAY * (1 << min(failures, 20)), LONGEST_DELAY)
 
 
 @transaction.atomic
 def _finish(delivery: Delivery) -> None:
+    _count(delivery, "delivered")
     Delivery.objects.filter(id=delivery.id).delete()
     Outbox.objects.filter(id=delivery.outbox_id).update(
         delivered=F("delivered") + 1, last_delivered_at=timezone.now(), failures=0
@@ -107,6 +113,7 @@ def _finish(delivery: Delivery) -> None:
 
 @transaction.atomic
 def _put_off(delivery: Delivery, error: PutOffError) -> None:
+    _count(delivery, "put_off")
     this = Delivery.objects.filter(id=delivery.id)
     this.update(next_attempt_at=timezone.now() + error.wait, last_error=str(error))
     Outbox.objects.filter(id=delivery.outbox_id).update(last_error=str(error))
@@ -114,6 +121,7 @@ def _put_off(delivery: Delivery, error: PutOffError) -> None:
 
 @transaction.atomic
 def _postpone(delivery: Delivery, error: str, asked: timedelta | None = None) -> None:
+    _count(delivery, "failed")
     now = timezone.now()
     first_failed_at = delivery.first_failed_at or now
     retry_at = now + (asked or _backoff(delivery.attempts))

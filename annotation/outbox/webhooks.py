@@ -13,7 +13,7 @@ from accounts.models import Project
 from annotation.models import Delivery, Outbox, Webhook
 from annotation.outbox.couriers import ABOUT_THE_MESSAGE, DeclinedError
 from core import outbound
-from ingestion.connections.encryption import UndecryptableError, decrypt, encrypt
+from core.encryption import UndecryptableError, decrypt, encrypt
 
 COURIER = "webhook"
 SECRET_PREFIX = "whsec_"  # noqa: S105

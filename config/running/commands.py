@@ -1,17 +1,19 @@
 """The commands that run until stopped. Django is set up before this module is imported."""
 
 import socket
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from django.conf import settings
-from django.db import connections
+from django.db import Error, connections
 from rich.console import Console
 
 from accounts.first_account import first_account_url
 from config.running.parts import run_beat, run_web, workers
 from config.running.supervisor import Supervisor
 from config.schema import has_pending_migrations, migrate
+from operations.secret_key.agreement import agree_on_secret_key
 
 say = partial(Console(highlight=False, soft_wrap=True).print, markup=False, emoji=False)
 
@@ -20,6 +22,7 @@ def serve(listener: socket.socket) -> None:
     if has_pending_migrations():
         say("Preparing the database...", style="dim")
     migrate()
+    agree_on_secret_key()
     for unfinished_upload in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
         unfinished_upload.unlink(missing_ok=True)
     _welcome(listener)
@@ -30,19 +33,28 @@ def serve(listener: socket.socket) -> None:
 
 
 def web(listener: socket.socket) -> None:
+    _check_secret_key()
     _say_where(listener)
     run_web(listener)
 
 
 def worker(queues: list[str] | None) -> None:
+    _check_secret_key()
     parts = workers(queues)
-    say(f"Running {' and '.join(parts)}.")
+    say(f"Running {', '.join(parts)}.")
     Supervisor(parts).run()
 
 
 def beat() -> None:
     say("Running beat.")
     run_beat()
+
+
+def _check_secret_key() -> None:
+    # A part may start before its database. /readyz and the heartbeats then tell of a wrong key.
+    with suppress(Error):
+        agree_on_secret_key()
+    connections.close_all()
 
 
 def _welcome(listener: socket.socket) -> None:

@@ -19,14 +19,16 @@ from gunicorn.app.base import BaseApplication
 
 from config.celery import app
 from config.running.supervisor import GRACE_SECONDS, Parts
-from core.background import LONG, QUICK
+from core.background import LONG, OUTBOUND, QUICK
+from operations.monitoring import pulse
 
 LARGE_BODY_BYTES = 256 * 1024
 
 WORKER_OPTIONS = {
-    QUICK: {"concurrency": 8, "prefetch_multiplier": 16},
+    QUICK: {"concurrency": 12, "prefetch_multiplier": 16},
     # Holding little in advance leaves long tasks to whichever worker is free.
     LONG: {"concurrency": 4, "prefetch_multiplier": 1},
+    OUTBOUND: {"concurrency": 12, "prefetch_multiplier": 1},
 }
 
 
@@ -46,6 +48,8 @@ class WebServer(BaseApplication):
             # Longer than proxies keep an idle connection, so they never reuse a closing one.
             "keepalive": 75,
             "pre_request": _rebalance_after_large_bodies,
+            "post_worker_init": lambda worker: pulse.start_in_web(),
+            "worker_exit": lambda server, worker: pulse.stop(),
             "graceful_timeout": GRACE_SECONDS - 1,
             "limit_request_line": 8190,
             "control_socket_disable": True,
@@ -85,6 +89,8 @@ def run_worker(queue: str) -> None:
     warnings.simplefilter("ignore", SecurityWarning)
     _collect_garbage_less_often()
     signals.worker_ready.connect(_exit_on_sigterm)
+    signals.worker_shutdown.connect(_save_last_counts)
+    pulse.start_in_worker(queue)
     app.Worker(
         hostname=f"{queue}@{socket.gethostname()}",
         queues=[queue],
@@ -108,6 +114,10 @@ def _collect_garbage_less_often() -> None:
 def _exit_on_sigterm(**_: object) -> None:
     # Running tasks still finish. Celery's own handler would first poll for seconds more.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+
+def _save_last_counts(**_: object) -> None:
+    pulse.stop()
 
 
 def run_beat() -> None:

@@ -5,6 +5,7 @@ from config.settings.annotation import *  # noqa: F403
 from config.settings.api import *  # noqa: F403
 from config.settings.apps import *  # noqa: F403
 from config.settings.environment import DATA_DIR  # noqa: F401
+from config.settings.files import *  # noqa: F403
 from config.settings.ingestion import *  # noqa: F403
 from config.settings.logs import *  # noqa: F403
 from config.settings.outbound import *  # noqa: F403

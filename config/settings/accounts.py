@@ -39,6 +39,7 @@ ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
 ACCOUNT_REAUTHENTICATION_REQUIRED = True
 ACCOUNT_RATE_LIMITS = {"mail_link": "10/m/ip,5/h/key"}
 
+MFA_ADAPTER = "accounts.login.adapters.MFAAdapter"
 MFA_TOTP_ISSUER = "TraceJury"
 MFA_TOTP_TOLERANCE = 1
 # Confirming an address removes the second factor, so a squatter cannot lock its owner out.
@@ -64,5 +65,3 @@ if _issuer := env.str("TRACEJURY_OIDC_ISSUER", "").rstrip("/"):
     }
 
 ANONYMOUS_USER_NAME = None
-# Guardian's backend grants a superuser everything; annotation.access reads the grants instead.
-SILENCED_SYSTEM_CHECKS = ["guardian.W001"]

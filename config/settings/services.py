@@ -1,4 +1,4 @@
-"""The database, cache, broker, files and mail: the data folder, unless a URL says otherwise."""
+"""The database, cache, broker and mail: the data folder, unless a URL says otherwise."""
 
 from config.settings.environment import BASE_URL, DATA_DIR, data_subfolder, env
 
@@ -18,12 +18,6 @@ else:
     # Without it, a database that does not answer holds a request for minutes.
     _database["OPTIONS"] = {"connect_timeout": 5} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
-
-MEDIA_ROOT = DATA_DIR / "files"
-FILE_UPLOAD_PERMISSIONS = 0o600
-FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
-# The system's temporary folder may be memory, and an upload may be gigabytes.
-FILE_UPLOAD_TEMP_DIR = data_subfolder("incoming")
 
 if _redis_url := env.str("REDIS_URL", ""):
     _timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}

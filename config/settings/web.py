@@ -6,7 +6,11 @@ from django.http.request import split_domain_port
 from config.data_folder import stored_secret_key
 from config.settings.environment import BASE_URL, DATA_DIR, env
 
-SECRET_KEY = env.str("TRACEJURY_SECRET_KEY", "") or stored_secret_key(DATA_DIR)
+_chosen_key = env.str("TRACEJURY_SECRET_KEY", "")
+_old_key = env.str("TRACEJURY_OLD_SECRET_KEY", "")
+SECRET_KEY = _chosen_key or stored_secret_key(DATA_DIR)
+SECRET_KEY_IS_GENERATED = not _chosen_key
+SECRET_KEY_FALLBACKS = [_old_key] if _old_key else []
 DEBUG = env.bool("TRACEJURY_DEBUG", False)
 
 TRACEJURY_BASE_URL = BASE_URL.geturl()
@@ -34,6 +38,14 @@ if _https:
     # A program would repeat a redirected POST as a GET, and what it sent would be lost.
     SECURE_REDIRECT_EXEMPT = [r"^(v1|api|info|runs|feedback|sessions|otel|evp_proxy)(/|$)"]
 
+SILENCED_SYSTEM_CHECKS = [
+    # Guardian's backend grants a superuser everything; annotation.access reads the grants instead.
+    "guardian.W001",
+    # HSTS for subdomains and preloading bind other sites, which is for the domain's owner to do.
+    "security.W005",
+    "security.W021",
+]
+
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
 
@@ -41,6 +53,7 @@ MIDDLEWARE = [
     "config.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "config.request_log.request_log_middleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -86,6 +99,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "accounts.context_processors.navigation",
+                "operations.monitoring.pulse.installation_faults",
             ],
         },
     }

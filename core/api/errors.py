@@ -13,7 +13,7 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from core.errors import ConflictError
+from core.errors import ConflictError, UnavailableError
 
 API_ROOT = "/api/v1/"
 
@@ -33,6 +33,11 @@ class ErrorsSerializer(serializers.Serializer):
 class Conflict(exceptions.APIException):
     status_code = 409
     default_code = "conflict"
+
+
+class Unavailable(exceptions.APIException):
+    status_code = 503
+    default_code = "unavailable"
 
 
 class TooLarge(exceptions.APIException):
@@ -61,6 +66,8 @@ def _as_api_exception(error: Exception) -> Exception:
             return exceptions.ValidationError(str(error))
         case Http404():
             return exceptions.NotFound()
+        case UnavailableError():
+            return Unavailable(str(error))
         case ConflictError():
             return Conflict(str(error))
     return error

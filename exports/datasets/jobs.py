@@ -19,7 +19,7 @@ from django_scopes import scopes_disabled
 from accounts.models import Membership
 from accounts.tenancy import tenant_scope
 from core.background import wake
-from core.errors import ConflictError
+from core.errors import UPLOAD_NOT_FOUND, ConflictError
 from exports.datasets.access import lock_dataset
 from exports.datasets.drafts import Batch, Draft
 from exports.datasets.editing import edited_batches, restored_batches
@@ -117,6 +117,8 @@ def _run(job: DatasetJob) -> None:
         error = " ".join(refusal.messages)
     except PermissionDenied as refusal:
         error = str(refusal)
+    except FileNotFoundError:
+        error = UPLOAD_NOT_FOUND
     except Exception:
         logger.exception("Dataset job %s failed.", job.id)
         error = "The server failed on this. Its log has the details."

@@ -6,10 +6,12 @@ A worker holds a lease, so another starts the file again if it is killed.
 import hashlib
 import logging
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 from uuid import UUID
 
 from django.conf import settings
@@ -167,20 +169,33 @@ def _write(job: ExportJob) -> None:
     storage = job.file.storage
     with TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
         scratch.writelines(export.chunks())
-        # Named in the row first, so that even half a copy is deleted with it.
-        _update(
-            job, file=f"queue_files/{job.id}", size=scratch.tell(), due_at=timezone.now() + LEASE
-        )
-        storage.delete(job.file.name)
-        name = storage.save(job.file.name, File(scratch))
+        if job.file:
+            storage.delete(job.file.name)
+        # Named in the row first, so that even half a copy is deleted with it. Named by attempt,
+        # so that a worker which lost its lease deletes only its own.
+        name = f"queue_files/{job.id}-{job.attempt}"
+        _update(job, file=name, size=scratch.tell(), due_at=timezone.now() + LEASE)
+        storage.save(name, _WatchedFile(scratch, lambda: report(job.total)))
     try:
         kept_until = timezone.now() + KEPT_FOR
-        _update(
-            job, state=State.DONE, file=name, done=job.total, due_at=None, expires_at=kept_until
-        )
+        _update(job, state=State.DONE, done=job.total, due_at=None, expires_at=kept_until)
     except ConflictError:
         storage.delete(name)
         raise
+
+
+class _WatchedFile(File):
+    """Copying a large file to a bucket may take longer than a lease."""
+
+    def __init__(self, file: IO[bytes], on_read: Callable[[], None]) -> None:
+        super().__init__(file)
+        self._on_read = on_read
+
+    def read(self, size: int = -1) -> Any:
+        # Losing the lease is dealt with after the copy, when there is a whole file to delete.
+        with suppress(ConflictError):
+            self._on_read()
+        return self.file.read(size)  # type: ignore[union-attr]
 
 
 def _fail(job: ExportJob, error: str) -> None:

@@ -16,10 +16,10 @@ from accounts import audit
 from accounts.access import require_admin, visible_projects
 from accounts.models import Membership, Project
 from core import outbound
+from core.encryption import encrypt
 from core.errors import ConflictError
 from core.text import clean_text
 from ingestion.connections import windows
-from ingestion.connections.encryption import encrypt
 from ingestion.connections.polling import request_poll
 from ingestion.connections.services import CLIENTS, client_for
 from ingestion.connections.services.base import Input, Query, ServiceError

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.tenancy import tenant_scope
-from core.errors import ConflictError
+from core.errors import UPLOAD_NOT_FOUND, ConflictError, UnavailableError
 from ingestion.imports.reading import Progress, Seen, import_file
 from ingestion.models import Import
 
@@ -52,8 +52,14 @@ def _run(upload: Import) -> None:
     else:
         try:
             outcome = _read(upload)
+        except UnavailableError:
+            # However long storage is down, that is not this file's fault.
+            _save(upload, stalls=0)
+            raise
         except (OperationalError, InterfaceError, ConflictError):
             raise
+        except FileNotFoundError:
+            outcome = {"error": UPLOAD_NOT_FOUND}
         except Exception:
             logger.exception("Import %s failed.", upload.id)
             outcome = {"error": "The server failed on this file. Its log has the details."}

@@ -77,6 +77,7 @@ def intake_view(
                 response["Retry-After"] = RETRY_AFTER_SECONDS
                 return response
 
+        endpoint.is_intake = True  # type: ignore[attr-defined]
         return endpoint
 
     return decorate

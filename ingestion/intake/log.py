@@ -9,6 +9,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from accounts.models import Project
+from core import counters
 from core.text import clean_text
 from ingestion.models import IntakeProblem, IntakeTally
 from ingestion.records.rejections import Rejection
@@ -22,6 +23,12 @@ MAX_CHARACTERS = 600
 @transaction.atomic(savepoint=False)
 def count_arrivals(project: Project, source: str, **counts: int) -> None:
     """Add to today's tally. Its row stays locked until the commit, so call this last."""
+
+    def add_to_metrics() -> None:
+        for result, count in counts.items():
+            counters.intake.labels(source, result).inc(count)
+
+    transaction.on_commit(add_to_metrics)
     now = timezone.now()
     tallies = IntakeTally.objects.filter(project=project, source=source)
     added = {name: F(name) + count for name, count in counts.items() if count}

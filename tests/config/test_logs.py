@@ -4,12 +4,12 @@ import pytest
 from django.db import OperationalError
 
 from accounts.first_account import first_account_url
-from config.logs import DiscreetFormatter
+from config.logs import JsonFormatter
 
 
 @pytest.fixture
 def logged(caplog):
-    caplog.handler.setFormatter(DiscreetFormatter())
+    caplog.handler.setFormatter(JsonFormatter())
     return lambda: caplog.text
 
 

@@ -1,6 +1,6 @@
 """One client for each service that a connection can read."""
 
-from ingestion.connections.encryption import UndecryptableError, decrypt
+from core.encryption import UndecryptableError, decrypt
 from ingestion.connections.services.base import Client, ServiceError
 from ingestion.connections.services.braintrust import Braintrust
 from ingestion.connections.services.langfuse import Langfuse

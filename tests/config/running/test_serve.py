@@ -26,12 +26,12 @@ def children(pid):
 
 
 def whole_family(server):
-    """Web, two workers and beat, and the web server's own processes, once all are there."""
+    """Web, three workers and beat, and the web server's own processes, once all are there."""
 
     def complete():
         parts = children(server.process.pid)
         web_processes = set().union(*map(children, parts))
-        assert len(parts) == 4
+        assert len(parts) == 5
         assert len(web_processes) >= 2
         return parts | web_processes
 
@@ -80,7 +80,7 @@ def test_killed_parts_come_back_and_a_killed_server_leaves_nothing_behind(start_
     eventually(lambda: not first_family & set(living_processes()))
     second_family = whole_family(server)
     assert httpx.get(f"{server.url}/readyz", timeout=30).status_code == 200
-    assert server.output.count("Starting it again") == 4
+    assert server.output.count("Starting it again") == 5
 
     server.process.kill()
     eventually(lambda: not second_family & set(living_processes()))

@@ -3,7 +3,8 @@
 import base64
 import json
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 
@@ -27,6 +28,15 @@ def decrypt(encrypted: str) -> dict[str, str]:
     return secrets
 
 
-def _cipher() -> Fernet:
-    key = salted_hmac("tracejury.stored-secrets", "", algorithm="sha256").digest()
-    return Fernet(base64.urlsafe_b64encode(key))
+def key_fingerprint() -> str:
+    """Tells whether two secret keys are the same, and opens nothing."""
+    return salted_hmac("tracejury.key-fingerprint", "", algorithm="sha256").hexdigest()[:16]
+
+
+def _cipher() -> MultiFernet:
+    """Encrypts with the present key, and also reads what an earlier one encrypted."""
+    keys = (
+        salted_hmac("tracejury.stored-secrets", "", secret, algorithm="sha256").digest()
+        for secret in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    )
+    return MultiFernet(Fernet(base64.urlsafe_b64encode(key)) for key in keys)

@@ -1,0 +1,41 @@
+"""Encrypting everything that is stored encrypted again, with the present secret key."""
+
+from collections import Counter
+from typing import Any
+
+from allauth.mfa.models import Authenticator
+from django.db import transaction
+from django.db.models import Model
+from django_scopes import scopes_disabled
+
+from annotation.models import Webhook
+from core.encryption import UndecryptableError, decrypt, encrypt
+from ingestion.models import Connection
+
+ENCRYPTED: dict[type[Model], str] = {
+    Connection: "encrypted_credentials",
+    Webhook: "encrypted_secret",
+    Authenticator: "data",
+}
+
+
+@scopes_disabled()
+def reencrypt() -> tuple[int, Counter[str]]:
+    """Returns how many rows were done, and how many of each kind no key could read."""
+    done, unreadable = 0, Counter[str]()
+    for model, column in ENCRYPTED.items():
+        for pk in list(model._default_manager.values_list("pk", flat=True)):
+            row = model._default_manager.filter(pk=pk)
+            try:
+                with transaction.atomic():
+                    for stored in row.select_for_update().values_list(column, flat=True):
+                        done += row.update(**{column: _renewed(stored)})
+            except UndecryptableError:
+                unreadable[str(model._meta.verbose_name).lower()] += 1
+    return done, unreadable
+
+
+def _renewed(stored: str | dict[str, Any]) -> str | dict[str, Any]:
+    if isinstance(stored, str):
+        return encrypt(decrypt(stored))
+    return stored | {name: _renewed(stored[name]) for name in stored.keys() & {"secret", "seed"}}
