@@ -1,8 +1,13 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from datadog_api.base import unsupported_route
+from datadog_api.spans.views import ListSpans, SearchSpans
 
-stable: list[URLPattern | URLResolver] = []
+stable: list[URLPattern | URLResolver] = [
+    path("", include("datadog_api.queues.urls")),
+    path("spans/events", ListSpans.as_view(), name="spans"),
+    path("spans/events/search", SearchSpans.as_view(), name="search_spans"),
+]
 unstable: list[URLPattern | URLResolver] = []
 
 app_name = "datadog"

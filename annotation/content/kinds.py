@@ -8,6 +8,7 @@ from django.db.models import BigIntegerField, Case, F, Q, When
 from django.db.models.lookups import LessThan
 
 from annotation.content.base import Awaited, Content
+from annotation.content.blocks.content import BlocksContent
 from annotation.content.pairs import PairContent
 from annotation.content.sessions import SessionContent
 from annotation.content.spans import SpanContent
@@ -21,6 +22,7 @@ CONTENTS: dict[str, type[Content]] = {
     Item.Kind.SPAN: SpanContent,
     Item.Kind.SESSION: SessionContent,
     Item.Kind.PAIR: PairContent,
+    Item.Kind.DISPLAY_BLOCK: BlocksContent,
     Item.Kind.EXTERNAL: Content,
 }
 

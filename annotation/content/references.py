@@ -1,6 +1,7 @@
 """How content is named when it is added to a queue, whether or not it has arrived."""
 
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote
 
 from django.core.exceptions import ValidationError
@@ -37,6 +38,11 @@ class Reference:
         if ids[0] == ids[1]:
             raise ValidationError(f"A pair needs two different traces, but both are {a}.")
         return cls(Item.Kind.PAIR, derive_id(sorted(ids)), *ids)
+
+    @classmethod
+    def to_blocks(cls, blocks: list[dict[str, Any]]) -> "Reference":
+        """Only `add_displays` can add it, since the id does not hold the blocks."""
+        return cls(Item.Kind.DISPLAY_BLOCK, derive_id(blocks))
 
     @classmethod
     def to_external(cls, content_id: str) -> "Reference":

@@ -38,7 +38,7 @@ _COLUMNS = (
     "has_reasoning",
     "archived",
 )
-_DETAILS_OF_ALL = ("group", "show_if", "after_reveal")
+_DETAILS_OF_ALL = ("alias", "group", "show_if", "after_reveal")
 _WAY_OUT = "Remove this label, which keeps its answers, and add a new one under another name."
 
 
@@ -197,6 +197,7 @@ def _revised(label: LabelSpec, old: LabelSpec | None) -> LabelSpec:
     return replace(
         label,
         id=old.id if old else str(new_id()),
+        alias=label.alias or (old.alias if old else ""),
         archived=False,
         options=(*options, *_archived(saved, options)),
     )

@@ -54,6 +54,8 @@ class LabelSpec:
     name: str
     type: LabelType
     id: str = ""
+    # The id that a Datadog script chose for it, and goes on calling it by.
+    alias: str = ""
     description: str = ""
     required: bool = False
     has_assessment: bool = False

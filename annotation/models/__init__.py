@@ -1,5 +1,6 @@
 from annotation.models.adjudications import Adjudication
 from annotation.models.counts import ItemCount, VisitCount
+from annotation.models.displays import Display
 from annotation.models.items import Assignment, Dispute, Item, ItemStatus, Lease, Visit
 from annotation.models.judgements import Judgement
 from annotation.models.outbox import Delivery, Outbox, Webhook
@@ -25,6 +26,7 @@ __all__ = [
     "Backfill",
     "Comment",
     "Delivery",
+    "Display",
     "Dispute",
     "Draw",
     "Item",

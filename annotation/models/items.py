@@ -45,6 +45,7 @@ class Item(TenantModel):
         SESSION = "session", "Session"
         PAIR = "pair", "Pair"
         DATASET_RECORD = "dataset_record", "Dataset record"
+        DISPLAY_BLOCK = "display_block", "Blocks"
         # Known only from imported answers.
         EXTERNAL = "external", "Id only"
 

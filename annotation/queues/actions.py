@@ -16,6 +16,7 @@ from annotation.access import (
     require_colleague,
     require_manager,
 )
+from annotation.content.blocks.adding import copy_displays
 from annotation.content.references import Reference
 from annotation.items.actions import delete_items
 from annotation.items.adding import add_items
@@ -113,6 +114,7 @@ def copy_queue(actor: Membership, queue: Queue, *, name: str, with_items: bool) 
         # Without its imported answers, an item that is only an id is nothing.
         items = queue.items.exclude(kind=Item.Kind.EXTERNAL).order_by("id")
         add_items(actor, copy, map(Reference.of, items.iterator()))
+        copy_displays(queue, copy)
     return copy
 
 

@@ -103,6 +103,9 @@ def _example(item: Item, roots: dict[UUID, SpanRecord]) -> Example | None:
             source = {"type": "pair", "a": a.trace_id, "b": b.trace_id}
             request = a.input if a.input == b.input else {"a": a.input, "b": b.input}
             return Example(source, request, {"a": a.output, "b": b.output})
+        case Item.Kind.DISPLAY_BLOCK:
+            source = {"type": "display_block", "content_id": item.content_id}
+            return Example(source, content.blocks(), None)
     return _of_record(content)
 
 

@@ -23,7 +23,7 @@ COLUMNS = {
 }
 # A document that holds its rows in a list under one of these.
 _WRAPPERS = ("records", "results", "data", "examples", "items", "rows")
-_SOURCES = ("trace", "span", "session", "pair", "dataset_record")
+_SOURCES = ("trace", "span", "session", "pair", "dataset_record", "display_block")
 _TAG_SEPARATOR = re.compile("[,;\n]")
 
 

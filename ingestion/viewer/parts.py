@@ -38,7 +38,7 @@ def render_part(request: HttpRequest, viewer: Viewer, context: dict[str, Any]) -
         case "span":
             return fragment("span", details=viewer.span_details(_span(request, viewer)))
         case "value":
-            return _value(request, viewer)
+            return render_value(request, _source(request, viewer), request.GET["name"])
         case "media":
             return _media(request, viewer)
     raise Http404
@@ -51,8 +51,8 @@ def whole_number(query: Mapping[str, Any], name: str) -> int:
     return int(count)
 
 
-def _value(request: HttpRequest, viewer: Viewer) -> HttpResponse:
-    source, name = _source(request, viewer), request.GET["name"]
+def render_value(request: HttpRequest, source: Source, name: str) -> HttpResponse:
+    """The whole of a piece that was cut."""
     if "download" in request.GET:
         return _download(source, name)
     piece = render_whole(name, source, request.get_full_path(), request.GET.get("q", ""))

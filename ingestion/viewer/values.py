@@ -95,6 +95,9 @@ class Renderer:
             return _joined(pictures)
         return _joined([self._markdown(words), *pictures])
 
+    def plain(self, text: str) -> SafeString:
+        return format_html('<div class="plain" dir="auto">{}</div>', self._take(text))
+
     def code(self, text: str, language: str = "") -> SafeString:
         return format_html('<pre class="plain">{}</pre>', highlight(self._take(text), language))
 

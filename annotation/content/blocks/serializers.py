@@ -1,0 +1,89 @@
+"""Display blocks as both APIs take and give them. The field names are Datadog's."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from ingestion.api.serializers import StepSerializer
+from ingestion.records.ids import MAX_ID_LENGTH
+from ingestion.records.json_values import as_text
+from ingestion.viewer.serializers import ViewedTraceSerializer
+
+Block = dict[str, Any]
+
+MAX_BLOCKS = 100
+MAX_TRACE_BLOCKS = 10
+MAX_CHARACTERS = 5_000_000
+
+# The field that each type of block cannot do without.
+SUBSTANCE = {
+    "markdown": "content",
+    "text": "content",
+    "header": "content",
+    "json": "content",
+    "image": "url",
+    "llmobs_trace": "traceId",
+    "widget": "tileDef",
+    "frontend": "code",
+}
+
+
+class TimeFrameSerializer(serializers.Serializer):
+    start = serializers.IntegerField(help_text="Milliseconds since 1970.")
+    end = serializers.IntegerField()
+
+
+class BlockSerializer(serializers.Serializer):
+    type = serializers.ChoiceField(list(SUBSTANCE))
+    content = serializers.JSONField(
+        required=False,
+        allow_null=True,
+        help_text="Text for `markdown`, `text` and `header`. Any value for `json`.",
+    )
+    level = serializers.ChoiceField(["sm", "md", "lg", "xl"], required=False)
+    url = serializers.CharField(required=False, help_text="Of an `image`: http, https or data.")
+    alt = serializers.CharField(required=False, allow_blank=True, max_length=2000)
+    traceId = serializers.CharField(required=False, max_length=MAX_ID_LENGTH)  # noqa: N815
+    interactionType = serializers.ChoiceField(["trace", "experiment_trace"], required=False)  # noqa: N815
+    tileDef = serializers.JSONField(required=False)  # noqa: N815
+    timeFrame = TimeFrameSerializer(required=False)  # noqa: N815
+    code = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="The HTML of a `frontend` block."
+    )
+    label = serializers.CharField(required=False, allow_blank=True, max_length=200)  # type: ignore[assignment]
+    height = serializers.IntegerField(required=False, min_value=1, help_text="In pixels.")
+
+    def validate(self, attrs: Block) -> Block:
+        kind, needed = attrs["type"], SUBSTANCE[attrs["type"]]
+        if needed not in attrs:
+            raise serializers.ValidationError({needed: f"A block of type {kind} needs this."})
+        if kind in ("markdown", "text", "header") and not isinstance(attrs[needed], str):
+            raise serializers.ValidationError({needed: f"In a {kind} block, this is text."})
+        return attrs
+
+    def to_representation(self, instance: Block) -> Block:
+        return instance
+
+
+class BlocksField(serializers.ListField):
+    """The blocks of one item."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(child=BlockSerializer(), min_length=1, max_length=MAX_BLOCKS, **options)
+
+    def to_internal_value(self, data: Any) -> list[Block]:
+        if isinstance(data, list) and len(data) > MAX_BLOCKS:
+            raise serializers.ValidationError(f"An item has at most {MAX_BLOCKS} blocks.")
+        blocks = super().to_internal_value(data)
+        if sum(block["type"] == "llmobs_trace" for block in blocks) > MAX_TRACE_BLOCKS:
+            raise serializers.ValidationError(f"An item shows at most {MAX_TRACE_BLOCKS} traces.")
+        if len(as_text(blocks)) > MAX_CHARACTERS:
+            message = f"An item's blocks have at most {MAX_CHARACTERS:,} characters as JSON."
+            raise serializers.ValidationError(message)
+        return blocks
+
+
+class BlocksContentSerializer(serializers.Serializer):
+    blocks = BlockSerializer(many=True)
+    traces = ViewedTraceSerializer(many=True, help_text="Those that the blocks name, if here.")
+    steps = StepSerializer(many=True, help_text="Of all those traces.")

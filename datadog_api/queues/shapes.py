@@ -1,0 +1,80 @@
+"""Items and reviews as Datadog's interactions and annotations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import prefetch_related_objects
+
+from accounts.models import Membership
+from annotation.access import may_annotate
+from annotation.blindness import Sight
+from annotation.content.blocks.content import BlocksContent
+from annotation.content.kinds import prefetch_content
+from annotation.content.lens import Lens
+from annotation.models import Item, Queue, Review
+from core.batches import batched
+from datadog_api.base import Json
+from datadog_api.queues.labels import shown_values
+
+# Items of any other kind go as display blocks, since the client knows no further type.
+BY_ID = (*Item.WHOLE_TRACES, Item.Kind.SESSION)
+
+
+def interactions(actor: Membership, queue: Queue, items: Sequence[Item]) -> list[Json]:
+    for item in items:
+        item.queue = queue
+    for batch in batched(item for item in items if item.kind == Item.Kind.DISPLAY_BLOCK):
+        prefetch_related_objects(batch, "display")
+    prefetch_content(item for item in items if item.kind not in BY_ID)
+    lens = Lens.in_lists(actor, queue)
+    return [_interaction(item, lens) for item in items]
+
+
+def annotated_interactions(actor: Membership, queue: Queue, items: Sequence[Item]) -> list[Json]:
+    """`items` are among those that the person may see, and at most a page of them."""
+    annotations = defaultdict(list)
+    reviews = Sight.in_reports(actor, queue).reviews_of(item__in=items)
+    for review in reviews.select_related("user").order_by("id"):
+        annotations[review.item_id].append(annotation(queue, review))
+    allowed = Item.objects.filter(may_annotate(actor, queue), id__in=[item.id for item in items])
+    theirs = set() if queue.archived else set(allowed.values_list("id", flat=True))
+    return [
+        shown
+        | {
+            "can_annotate": item.id in theirs and item.can_be_read,
+            "annotations": annotations[item.id],
+        }
+        for item, shown in zip(items, interactions(actor, queue, items), strict=True)
+    ]
+
+
+def annotation(queue: Queue, review: Review) -> Json:
+    return {
+        "id": review.id,
+        "interaction_id": review.item_id,
+        "label_values": shown_values(queue.schema, review.answers),
+        **dict.fromkeys(("created_by", "modified_by"), review.user_id or review.rater_name),
+        "created_by_name": review.rater,
+        "created_at": review.created_at,
+        "modified_at": review.submitted_at,
+    }
+
+
+def _interaction(item: Item, lens: Lens) -> Json:
+    fields: Json = {
+        "id": item.id,
+        "type": item.kind,
+        "content_id": item.content_id,
+        **dict.fromkeys(("created_at", "modified_at"), item.created_at),
+    }
+    if item.kind in BY_ID:
+        return fields
+    if isinstance(item.content, BlocksContent):
+        return fields | {"display_block": item.content.blocks(lens)}
+    summary = item.content.summary(lens)
+    texts = filter(None, (summary.input, summary.output, summary.expected_output))
+    blocks = [
+        {"type": "header", "content": item.get_kind_display()},
+        *({"type": "text", "content": text} for text in texts),
+    ]
+    return fields | {"type": "display_block", "display_block": blocks, "tracejury_type": item.kind}

@@ -1,0 +1,144 @@
+"""Which spans an export asks for, a page at a time."""
+
+import re
+from bisect import bisect
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce, Length
+from rest_framework import serializers
+
+from accounts.models import Membership, Project
+from core.paging import Page, paginate
+from datadog_api.base import Json
+from ingestion.models import Span
+from ingestion.query.search import Mode, search
+from ingestion.query.writing import all_of, term
+from ingestion.records.ids import normalise_id
+from ingestion.records.rejections import UnreadableError
+from ingestion.records.times import MAX_TIME_NS, parse_time
+
+# A page ends early rather than hold more spans than this much text.
+MOST_CHARACTERS = 25_000_000
+# The index is on when a trace began, so a span is looked for in traces that began this near it.
+LONGEST_TRACE = timedelta(days=1)
+
+_SECOND = 10**9
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DATE_MATH = re.compile(r"now(?:([+-][0-9]{1,9})([smhdw]))?")
+
+
+def _text(**options: Any) -> serializers.CharField:
+    return serializers.CharField(**{"default": "", "allow_blank": True, **options})
+
+
+class FilterSerializer(serializers.Serializer):
+    query = _text()
+    span_id = _text()
+    trace_id = _text()
+    span_kind = _text()
+    span_name = _text(trim_whitespace=False)
+    ml_app = _text()
+    tags = serializers.DictField(child=serializers.CharField(), default=dict)
+    to = _text()
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return super().get_fields() | {"from": _text()}
+
+
+class PageSerializer(serializers.Serializer):
+    limit = serializers.IntegerField(default=10, min_value=1, max_value=5000)
+    # The time of the first request, and then the position. With it, `now` stands still.
+    cursor = serializers.RegexField(
+        r"^[0-9]{1,19}\.", default="", allow_blank=True, allow_null=True
+    )
+
+
+class OptionsSerializer(serializers.Serializer):
+    include_attachments = serializers.BooleanField(default=True)
+    time_offset = serializers.IntegerField(default=0)
+
+
+class SearchSerializer(serializers.Serializer):
+    filter = FilterSerializer()
+    page = PageSerializer()
+    options = OptionsSerializer()
+    sort = serializers.ChoiceField(["timestamp", "-timestamp"], default="-timestamp")
+
+    def to_internal_value(self, data: Json) -> Any:
+        return super().to_internal_value({"filter": {}, "page": {}, "options": {}} | data)
+
+
+def find_spans(actor: Membership, project: Project, asked: Json, *, now_ns: int) -> Page[Span]:
+    """`asked` has been checked by `SearchSerializer`."""
+    began, _, position = (asked["page"]["cursor"] or f"{now_ns}.").partition(".")
+    offset = asked["options"]["time_offset"] * _SECOND
+    start, end = (
+        min(max(_time(name, asked["filter"][name] or default, int(began)) + offset, 0), MAX_TIME_NS)
+        for name, default in (("from", "now-15m"), ("to", "now"))
+    )
+    if start > end:
+        raise ValidationError({"filter.from": "This is after `to`. By default it is now-15m."})
+    sign = "-" if asked["sort"].startswith("-") else ""
+    spans = _matching(actor, project, asked["filter"]).filter(_between(start, end))
+    spans = spans.annotate(began=Coalesce("start_ns", 0)).order_by(f"{sign}began", f"{sign}id")
+    limit = min(asked["page"]["limit"], settings.TRACEJURY_MAX_PAGE_SIZE)
+    page = _page(spans.only("id"), position, limit)
+    return Page(page.rows, page.next_cursor and f"{began}.{page.next_cursor}")
+
+
+def _page(spans: QuerySet[Span], cursor: str, limit: int) -> Page[Span]:
+    """Only ids are sorted, and only the page's spans are read."""
+    page = paginate(spans, cursor=cursor, limit=limit)
+    ids = [span.id for span in page.rows]
+    sizes = dict(Span.objects.filter(id__in=ids).values_list("id", Length("encoded")))
+    fitting = bisect(list(accumulate(sizes.get(each, 0) for each in ids)), MOST_CHARACTERS) or 1
+    if fitting < len(ids):
+        return _page(spans, cursor, fitting)
+    whole = Span.objects.only("trace", "encoded").in_bulk(ids)
+    return Page([whole[each] for each in ids if each in whole], page.next_cursor)
+
+
+def _matching(actor: Membership, project: Project, filters: Json) -> QuerySet[Span]:
+    if filters["query"]:  # As at Datadog, it replaces the other filters.
+        return search(project, filters["query"], actor=actor, mode=Mode.SPANS)
+    tags = dict(filters["tags"])
+    # These two are tags only on spans that came from Datadog's SDKs.
+    terms = [term("session_id", value=tags.pop("session_id"))] if "session_id" in tags else []
+    applications = filter(None, (filters["ml_app"], tags.pop("ml_app", "")))
+    terms += (term("tags", value=f"{key}:{value}") for key, value in tags.items())
+    columns = {
+        "span_id": normalise_id(filters["span_id"]),
+        "trace__trace_id": normalise_id(filters["trace_id"]),
+        "kind": filters["span_kind"].lower(),
+        "name": filters["span_name"],
+    }
+    return search(project, all_of(*terms), actor=actor, mode=Mode.SPANS).filter(
+        *(
+            Q(application=each) | Q(application="", trace__application=each)
+            for each in applications
+        ),
+        **{column: value for column, value in columns.items() if value},
+    )
+
+
+def _between(start: int, end: int) -> Q:
+    """A span without a time has that of its trace."""
+    first, last = (datetime.fromtimestamp(each / _SECOND, UTC) for each in (start, end))
+    nearby = Q(trace__started_at__range=(first - LONGEST_TRACE, last + LONGEST_TRACE))
+    untimed = Q(start_ns=None, trace__started_at__range=(first, last))
+    return nearby & (Q(start_ns__range=(start, end)) | untimed)
+
+
+def _time(name: str, text: str, now_ns: int) -> int:
+    if math := _DATE_MATH.fullmatch(text):
+        return now_ns + (int(math[1]) * _SECONDS[math[2]] * _SECOND if math[1] else 0)
+    try:
+        return parse_time(text) or 0
+    except UnreadableError:
+        message = "Write a time in ISO 8601, in milliseconds since 1970, or like now-7d."
+        raise ValidationError({f"filter.{name}": message}) from None
