@@ -32,17 +32,26 @@ class Installation:
 
 
 @contextmanager
-def running_installation() -> Iterator[Installation]:
+def running_installation(keep: Path | None = None) -> Iterator[Installation]:
+    """In the folder `keep` it outlasts the run, database and all, and the next run finds it."""
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="tracejury-benchmark-")))
-        if database_url := os.environ.get("DATABASE_URL", ""):
-            database_url = stack.enter_context(_scratch_database(database_url))
+        folder = keep or Path(
+            stack.enter_context(TemporaryDirectory(prefix="tracejury-benchmark-"))
+        )
+        described = folder / "benchmark.json"
+        created = json.loads(described.read_text()) if described.exists() else {}
+        database_url = created.get("database_url", os.environ.get("DATABASE_URL", ""))
+        if database_url and not created:
+            database_url = stack.enter_context(_scratch_database(database_url, drop=not keep))
         env = {key: value for key, value in os.environ.items() if not key.startswith("TRACEJURY_")}
         # Without Redis, which a real installation's workers may be listening to.
         env |= {"TRACEJURY_DATA_DIR": str(folder), "DATABASE_URL": database_url, "REDIS_URL": ""}
 
-        names = ["--org", "Benchmark", "--project", "Benchmark", "--email", "bench@example.com"]
-        created = json.loads(subprocess.check_output([TRACEJURY, "bootstrap", *names], env=env))
+        if not created:
+            names = ["--org", "Benchmark", "--project", "Benchmark", "--email", "bench@example.com"]
+            created = json.loads(subprocess.check_output([TRACEJURY, "bootstrap", *names], env=env))
+            described.touch(mode=0o600)
+            described.write_text(json.dumps(created | {"database_url": database_url}))
 
         log = folder / "output.log"
         output = stack.enter_context(log.open("w"))
@@ -71,11 +80,12 @@ def use_database_of(installation: Installation) -> None:
 
 
 @contextmanager
-def _scratch_database(url: str) -> Iterator[str]:
+def _scratch_database(url: str, *, drop: bool = True) -> Iterator[str]:
     name = f"tracejury_benchmark_{uuid4().hex}"
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
         try:
             yield urlsplit(url)._replace(path=f"/{name}").geturl()
         finally:
-            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            if drop:
+                connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

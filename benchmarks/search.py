@@ -2,12 +2,17 @@
 
 A million spans on the PostgreSQL server of DATABASE_URL, or else 100,000 on SQLite. Searches that
 find nothing are the slow ones, since they cannot stop early. Exits with 1 if a target is missed.
+
+Loading takes most of the time. With --keep FOLDER the installation stays, and a later run with the
+same folder only measures. Its database is named in FOLDER/benchmark.json, for you to drop.
 """
 
 import argparse
+import re
 import time
-from collections.abc import Callable
+from pathlib import Path
 from statistics import median
+from urllib.parse import urlencode
 
 import httpx
 
@@ -44,24 +49,39 @@ SEARCHES = [
 ]
 
 
-def measure(get: Callable[[str, dict[str, str]], object], rounds: int) -> bool:
-    def milliseconds(path: str, parameters: dict[str, str]) -> float:
-        times = []
-        for _ in range(rounds):
-            started = time.perf_counter()
-            get(path, parameters)
-            times.append((time.perf_counter() - started) * 1000)
-        return median(times)
+# Pages that should take no longer in a larger project. They have no target of their own.
+PAGES = [
+    "/projects/{id}",
+    "/projects/{id}/traces",
+    "/projects/{id}/dashboard",
+    "/projects/{id}/dashboard/report?kind=evaluation&label=accuracy",
+    "/api/v1/projects/{id}",
+]
 
+
+def timed(client: httpx.Client, url: str, rounds: int) -> tuple[float, str]:
+    """The median in milliseconds, and the reply."""
+    times = []
+    for _ in range(rounds):
+        started = time.perf_counter()
+        reply = client.get(url).raise_for_status()
+        times.append((time.perf_counter() - started) * 1000)
+    return median(times), reply.text
+
+
+def measure(client: httpx.Client, project_id: str, rounds: int) -> bool:
     met = True
-    print(f"{'Mode':<10}{'Query':<48}{'First page':>12}{'Facets':>14}")
+    print(f"{'Mode':<10}{'Query':<48}{'First page':>12}{'Facets':>14}  Counted")
     for mode, query, target in SEARCHES:
-        line = f"{mode:<10}{query:<48}"
+        line, asked = f"{mode:<10}{query:<48}", urlencode({"mode": mode, "q": query})
         for path, most in (("traces", target), ("search/summary", FACETS_MS)):
-            taken = milliseconds(path, {"mode": mode, "q": query})
+            taken, page = timed(client, f"/projects/{project_id}/{path}?{asked}", rounds)
             line += f"{taken:>9,.0f} ms{' ' if taken <= most else '!':<2}"
             met &= taken <= most
-        print(line, flush=True)
+        newest = re.search(r"Counted among the (newest [\d,]+)", page)
+        print(line + (newest[1] if newest else "all"), flush=True)
+    for path in PAGES:
+        print(f"{path:<66}{timed(client, path.format(id=project_id), rounds)[0]:>9,.0f} ms")
     return met
 
 
@@ -69,21 +89,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spans", type=int)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
     options = parser.parse_args()
 
-    with running_installation() as installation:
+    with running_installation(options.keep) as installation:
         use_database_of(installation)
         from benchmarks import searchable  # noqa: PLC0415 - needs the database
 
         spans = options.spans or (1_000_000 if installation.database_url else 100_000)
-        cookies = searchable.prepare(installation.project_id, spans)
-        url = f"{installation.url}/projects/{installation.project_id}/"
-        print(f"{spans:,} spans. The median of {options.rounds}; ! marks a missed target.")
-        with httpx.Client(base_url=url, cookies=cookies, timeout=300, trust_env=False) as client:
-            met = measure(
-                lambda path, query: client.get(path, params=query).raise_for_status(),
-                options.rounds,
-            )
+        with httpx.Client(
+            base_url=installation.url,
+            cookies=searchable.prepare(installation.project_id, spans),
+            headers={"Authorization": f"Bearer {installation.api_token}"},
+            timeout=300,
+            trust_env=False,
+        ) as client:
+            stored = client.get(f"/api/v1/projects/{installation.project_id}").json()["span_count"]
+            print(f"{stored:,} spans. The median of {options.rounds}; ! marks a missed target.")
+            met = measure(client, installation.project_id, options.rounds)
     raise SystemExit(not met)
 
 

@@ -25,21 +25,22 @@ MODELS = ["small-1", "small-1", "large-2", "reasoner-3"]
 
 
 def prepare(project_id: str, spans: int) -> dict[str, str]:
-    """Gives the cookies of its signed-in owner."""
+    """Adds what is missing, and gives the cookies of its signed-in owner."""
     with scopes_disabled():
         project = Project.objects.get(id=project_id)
     with tenant_scope(project.organization_id):
         fill(project, spans)
         wait_until_indexed(project)
     browser = Client()
-    browser.force_login(User.objects.get())
+    browser.force_login(User.objects.get(email="bench@example.com"))
     return {name: cookie.value for name, cookie in browser.cookies.items()}
 
 
 def fill(project: Project, spans: int) -> None:
     """Through the product's own storing. The worker settles and digests meanwhile."""
-    rng, traces = random.Random(1), spans // SPANS_PER_TRACE
-    for first in range(0, traces, TRACES_AT_ONCE):
+    stored, traces = project.traces.count(), spans // SPANS_PER_TRACE
+    rng = random.Random(stored + 1)
+    for first in range(stored, traces, TRACES_AT_ONCE):
         [body] = bodies_of(range(first, min(first + TRACES_AT_ONCE, traces)), batch=spans)
         records = [each for each in read_protobuf(body) if isinstance(each, SpanRecord)]
         by_trace = groupby(records, attrgetter("trace_id"))

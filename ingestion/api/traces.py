@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django.db.models import Count, Sum
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,6 +16,7 @@ from ingestion.api.serializers import (
 from ingestion.explorer.api import SearchParameters, SearchView
 from ingestion.query.search import Mode
 from ingestion.traces.access import access_trace
+from ingestion.traces.tallies import totals
 
 
 class ProjectView(TenantAPIView):
@@ -34,9 +34,8 @@ class ProjectView(TenantAPIView):
         return self._described(rename_project(self.actor, project, name=name))
 
     def _described(self, project: Project) -> Response:
-        counts = project.traces.aggregate(
-            trace_count=Count("*"), span_count=Sum("span_count", default=0)
-        )
+        found = totals(project)
+        counts = {"trace_count": found.traces, "span_count": found.spans}
         return Response(self.get_serializer(vars(project) | counts).data)
 
 

@@ -8,11 +8,12 @@ from rest_framework.response import Response
 
 from accounts.access import access_project
 from accounts.api.base import TenantAPIView
-from ingestion.dashboard.reports import CHARTS, Report, labels_of
+from ingestion.dashboard.reports import CHARTS, Report
 from ingestion.dashboard.widgets import access_widget, remove_widget, save_widget
 from ingestion.explorer.state import RANGES
 from ingestion.models import Widget
 from ingestion.records.signals import SignalKind
+from ingestion.signals.labels import labels_of
 
 
 class ReportParametersSerializer(serializers.Serializer):
@@ -103,7 +104,8 @@ class LabelReport(DashboardView):
     )
     def get(self, request: Request, project_id: UUID) -> Response:
         """One label's charts. They count traces, by when each began."""
-        report = Report(self.actor, access_project(self.actor, project_id), request.query_params)
+        parameters = request.query_params.dict() | {"exact": "on"}
+        report = Report(self.actor, access_project(self.actor, project_id), parameters)
         return Response(LabelReportSerializer(report).data)
 
 

@@ -4,8 +4,10 @@ They count traces, by when each began, so a mark and the search that it opens gi
 """
 
 import heapq
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from statistics import fmean
@@ -13,7 +15,7 @@ from typing import Any, Literal
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef
 
 from accounts.models import Membership, Project
 from core.charts import Chart, Point, Series, percentage
@@ -28,9 +30,11 @@ from ingestion.query.sql import unindexed
 from ingestion.query.writing import all_of, field_name, term
 from ingestion.records.signals import SignalKind, ValueType
 
-PARAMETERS = ("kind", "label", "by", "q", "range", "from", "to")
+PARAMETERS = ("kind", "label", "by", "q", "range", "from", "to", "exact")
 CHARTS = ("volume", "rate", "mean", "values", "values_by_group")
 RECENT_COMMENTS = 5
+# Unless it is asked for all, a report goes back only as far as this many traces with its label.
+NEWEST = 10_000
 
 
 class ReportForm(forms.Form):
@@ -46,15 +50,6 @@ class ReportForm(forms.Form):
     )
 
 
-def labels_of(project: Project, kind: str) -> QuerySet:
-    return (
-        project.signals.filter(kind=kind)
-        .order_by("label")
-        .values_list("label", flat=True)
-        .distinct()
-    )
-
-
 class Report:
     def __init__(self, actor: Membership, project: Project, data: Mapping[str, Any]) -> None:
         self.parameters = {name: data[name] for name in PARAMETERS if data.get(name)}
@@ -63,17 +58,34 @@ class Report:
             raise ValidationError(form.errors.as_data())
         self.kind, self.label, self.by = (form.cleaned_data[name] for name in form.fields)
         self.project = project
-        self.state = State.read(actor, project, self.parameters)
+        self._asked = State.read(actor, project, self.parameters)
+        # An evaluation that failed to run has no value.
+        self._signals = project.signals.filter(
+            ~unindexed("value", "null"), kind=self.kind, label=self.label
+        )
         self._value = (self.kind, self.label, "value")
         self._labelled = f"{field_name(*self._value)}:*"
 
     @cached_property
-    def observations(self) -> list[Observation]:
-        # An evaluation that failed to run has no value.
-        signals = self.project.signals.filter(
-            ~unindexed("value", "null"), kind=self.kind, label=self.label
+    def cut_at(self) -> datetime | None:
+        """Where the charts begin, if there is too much to draw the whole range quickly."""
+        if "exact" in self.parameters or not self._signals[NEWEST:].exists():
+            return None
+        own = self.project.signals.filter(trace_id=OuterRef("trace_id"))
+        is_labelled = Exists(
+            own.filter(unindexed("kind", self.kind), unindexed("label", self.label))
         )
-        return observe(signals, self.state.matches())
+        times = self._asked.matches().filter(is_labelled).values_list("started_at", flat=True)
+        edge = list(times[NEWEST - 1 : NEWEST + 1])
+        return edge[0] if len(edge) == 2 else None
+
+    @cached_property
+    def state(self) -> State:
+        return replace(self._asked, start=self.cut_at or self._asked.start)
+
+    @cached_property
+    def observations(self) -> list[Observation]:
+        return observe(self._signals, self.state.matches())
 
     @property
     def url(self) -> str:
@@ -166,7 +178,7 @@ class Report:
     @cached_property
     def _periods(self) -> Periods:
         times = [each.started_at for each in self.observations]
-        if not (start := self.state.start):
+        if self.cut_at or not (start := self.state.start):
             return Periods(min(times), max(times))
         return Periods(start, max(self.state.end or self.state.as_of, *times))
 
@@ -179,11 +191,11 @@ class Report:
         query: str = "",
         **options: Any,
     ) -> Chart:
-        series = []
+        series, starts = [], [period.start for period in self._periods]
         for part in parts:
             by_period = defaultdict(list)
             for each in part.members:
-                by_period[self._periods.start_of(each.started_at)].append(each)
+                by_period[starts[bisect_right(starts, each.started_at) - 1]].append(each)
             points: list[Point | None] = []
             for period in self._periods:
                 measured = measure(by_period[period.start])

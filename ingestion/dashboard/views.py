@@ -5,7 +5,6 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -15,11 +14,14 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from accounts.access import access_project
 from accounts.models import Project
 from accounts.tenancy import TenantRequest, tenant_view
-from ingestion.dashboard.reports import Report, labels_of
+from ingestion.dashboard.reports import Report
 from ingestion.dashboard.widgets import access_widget, may_remove, remove_widget, save_widget
 from ingestion.explorer.state import RANGES, StateForm
-from ingestion.models import Status, TraceTag, Widget
+from ingestion.models import TraceTag, Widget
+from ingestion.query.sql import reading_with
 from ingestion.records.signals import SignalKind
+from ingestion.signals.labels import labels_of
+from ingestion.traces.tallies import totals
 
 MOST_LABELS = 200
 # The tag keys on offer are those of this many recent traces.
@@ -30,13 +32,10 @@ TRACES_FOR_TAG_KEYS = 500
 @tenant_view(Project)
 def overview(request: TenantRequest, project_id: UUID) -> HttpResponse:
     project = access_project(request.actor, project_id)
-    since = timezone.now() - timedelta(days=7)
-    week = project.traces.filter(started_at__gte=since).aggregate(
-        traces=Count("*"), errors=Count("id", filter=Q(status=Status.ERROR))
-    )
+    week = totals(project, start=timezone.now() - timedelta(days=7))
     context = {
         "project": project,
-        "trace_count": project.traces.count(),
+        "trace_count": totals(project).traces,
         "week": week,
         "widgets": project.widgets.order_by("id"),
     }
@@ -47,12 +46,17 @@ def overview(request: TenantRequest, project_id: UUID) -> HttpResponse:
 @tenant_view(Project)
 def dashboard(request: TenantRequest, project_id: UUID) -> HttpResponse:
     project = access_project(request.actor, project_id)
-    labels = {kind.value: list(labels_of(project, kind)[:MOST_LABELS]) for kind in SignalKind}
+    labels = {kind.value: labels_of(project, kind, MOST_LABELS) for kind in SignalKind}
     first_with_data = (
         "evaluation" if labels["evaluation"] and not labels["feedback"] else "feedback"
     )
     recent = project.traces.filter(started_at__gte=timezone.now() - timedelta(days=30))
-    chosen = {"kind": first_with_data, "range": "30d" if recent.exists() else "", "by": "", "q": ""}
+    chosen = {
+        "kind": first_with_data,
+        "range": "30d" if recent.order_by("-started_at").values("id")[:1] else "",
+        "by": "",
+        "q": "",
+    }
     chosen |= {name: request.GET[name] for name in chosen if name in request.GET}
     if chosen["kind"] not in labels:
         raise ValidationError("The kind is `feedback` or `evaluation`.")
@@ -96,7 +100,8 @@ def widget(request: TenantRequest, widget_id: UUID) -> HttpResponse:
     if request.method == "DELETE":
         remove_widget(request.actor, saved)
         return redirect("ingestion:overview", saved.project_id)
-    drawn = Report(request.actor, saved.project, saved.parameters)
+    exact = {"exact": "on"} if "exact" in request.GET else {}
+    drawn = Report(request.actor, saved.project, saved.parameters | exact)
     context = {
         "widget": saved,
         "report": drawn,
@@ -108,6 +113,8 @@ def widget(request: TenantRequest, widget_id: UUID) -> HttpResponse:
 
 
 def _tag_keys(project: Project) -> list[str]:
-    recent = project.traces.order_by("-started_at", "-id").values("id")[:TRACES_FOR_TAG_KEYS]
-    tags = TraceTag.objects.filter(trace__in=recent).values_list("tag", flat=True).distinct()
+    recent = project.traces.order_by("-started_at", "-id").values_list("id", flat=True)
+    with reading_with("enable_seqscan", "off"):
+        tagged = TraceTag.objects.filter(trace__in=recent[:TRACES_FOR_TAG_KEYS])
+        tags = set(tagged.values_list("tag", flat=True))
     return sorted({tag.partition(":")[0] for tag in tags if ":" in tag[1:]})

@@ -16,7 +16,7 @@ from ingestion.explorer import saved_views
 from ingestion.explorer.downloads import download
 from ingestion.explorer.facets import facets_of
 from ingestion.explorer.histogram import histogram
-from ingestion.explorer.pool import NEWEST, pools_for
+from ingestion.explorer.pool import pools_for
 from ingestion.explorer.state import RANGES, SORTS, State
 from ingestion.models import SavedView
 from ingestion.query.search import Mode
@@ -41,6 +41,12 @@ class ExplorerParameters(SearchParameters):
     mode = serializers.ChoiceField(Mode.choices, required=False)
 
 
+class SummaryParameters(ExplorerParameters):
+    exact = serializers.BooleanField(
+        default=False, help_text="Count every match, however long that takes."
+    )
+
+
 class FacetChoiceSerializer(serializers.Serializer):
     text = serializers.CharField()
     query = serializers.CharField(help_text="The term that narrows a search to these.")
@@ -63,11 +69,12 @@ class HistogramColumnSerializer(serializers.Serializer):
 class SearchSummarySerializer(serializers.Serializer):
     count = serializers.IntegerField()
     count_is_partial = serializers.BooleanField(
-        help_text=f"There are more: `count` and `histogram` cover the newest {NEWEST:,} matches."
+        help_text="There are more: `count` and `histogram` cover only the newest matches."
     )
     histogram = HistogramColumnSerializer(many=True)
     facets = FacetSerializer(many=True)
     facets_are_partial = serializers.BooleanField(help_text="The same for `facets`.")
+    newest = serializers.IntegerField(allow_null=True, help_text="How many a partial one covers.")
 
 
 class SavedViewSerializer(serializers.ModelSerializer):
@@ -101,11 +108,13 @@ class SpanList(SearchView):
 class SearchSummary(SearchView):
     @extend_schema(
         summary="Count the matches of a search: in all, over time and by facet",
-        parameters=[ExplorerParameters],
+        parameters=[SummaryParameters],
         responses=SearchSummarySerializer,
     )
     def get(self, request: Request, project_id: UUID) -> Response:
-        counted, faceted = pools_for(self.state(project_id))
+        asked = SummaryParameters(data={"exact": request.query_params.get("exact", False)})
+        asked.is_valid(raise_exception=True)
+        counted, faceted = pools_for(self.state(project_id), **asked.validated_data)
         columns = histogram(counted)
         summary = {
             "count": sum(column.count for column in columns),
@@ -113,6 +122,7 @@ class SearchSummary(SearchView):
             "histogram": columns,
             "facets": facets_of(faceted) if columns else [],
             "facets_are_partial": faceted.is_partial,
+            "newest": faceted.newest,
         }
         return Response(SearchSummarySerializer(summary).data)
 

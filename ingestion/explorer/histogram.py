@@ -1,6 +1,5 @@
 """How many matches there are, and when they started."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -9,8 +8,12 @@ from django.db.models import Aggregate, Count, Q, Sum
 from core.charts import Chart, Point, Series
 from core.periods import Period, Periods
 from ingestion.explorer.pool import Pool
+from ingestion.explorer.state import State
 from ingestion.models import Status
 from ingestion.query.search import Mode
+from ingestion.traces.tallies import totals_by_period
+
+_FAILED = Q(status=Status.ERROR)
 
 
 @dataclass(frozen=True)
@@ -23,29 +26,39 @@ class Column:
 
 def histogram(pool: Pool) -> list[Column]:
     """Empty when nothing matches."""
-    state = pool.state
-    rows, failed = pool.rows, Q(status=Status.ERROR)
-    totals: tuple[Aggregate, Aggregate] = Count("*"), Count("status", filter=failed)
-    if pool.mode == Mode.SPANS and not state.query.terms:
-        # Traces know how many spans they have.
+    state, rows = pool.state, pool.rows
+    is_everything = not (state.query.terms or pool.is_partial or pool.mode == Mode.SESSIONS)
+    if is_everything:
         rows = replace(state, mode=Mode.TRACES).matches().order_by()
-        totals = Sum("span_count"), Sum("error_count")
     times = rows.values_list("started_at", flat=True).order_by("started_at")
-    if (first := times.first()) is None or (last := times.last()) is None:
+    first, last = pool.extent or (times.first(), times.last())
+    if first is None or last is None:
         return []
     if state.start and not pool.is_partial:
         first = state.start
         last = max(last, state.end - timedelta(microseconds=1) if state.end else state.as_of)
     periods = Periods(first, last)
-    grouped = rows.values(period=periods.start_in_database("started_at"))
-    counts: Counter[datetime] = Counter()
-    errors: Counter[datetime] = Counter()
-    for row in grouped.annotate(count=totals[0], errors=totals[1]):
-        counts[row["period"]], errors[row["period"]] = row["count"], row["errors"]
-    return [
-        Column(each, counts[each.start], None if pool.mode == Mode.SESSIONS else errors[each.start])
-        for each in periods
-    ]
+    if is_everything and periods.unit != "minute":
+        found = _from_tallies(state, periods)
+    else:
+        figures: tuple[Aggregate, Aggregate] = Count("*"), Count("status", filter=_FAILED)
+        if is_everything and pool.mode == Mode.SPANS:
+            # Traces know how many spans they have.
+            figures = Sum("span_count"), Sum("error_count")
+        grouped = rows.values(period=periods.start_in_database("started_at"))
+        counted = grouped.annotate(count=figures[0], errors=figures[1])
+        found = {row["period"]: (row["count"], row["errors"]) for row in counted}
+    columns = [Column(each, *found.get(each.start, (0, 0))) for each in periods]
+    return [replace(c, errors=None) for c in columns] if pool.mode == Mode.SESSIONS else columns
+
+
+def _from_tallies(state: State, periods: Periods) -> dict[datetime, tuple[int, int]]:
+    found = totals_by_period(
+        state.project, periods.unit, start=state.start, end=state.end, as_of=state.as_of
+    )
+    if state.mode == Mode.SPANS:
+        return {start: (each.spans, each.failed_spans) for start, each in found.items()}
+    return {start: (each.traces, each.failed_traces) for start, each in found.items()}
 
 
 def as_chart(pool: Pool, columns: list[Column]) -> Chart:

@@ -1,20 +1,16 @@
 """A facet for each evaluation and feedback label."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import EmptyResultSet
-from django.db import connection
 from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Abs, Floor
 
+from accounts.models import Project
+from ingestion.explorer.counting import Counts
 from ingestion.explorer.facets import MOST_LABELS, Choice, Facet, commonest
-from ingestion.explorer.pool import Pool
 from ingestion.explorer.scales import Band, bands
-from ingestion.models import Span, TraceTag
-from ingestion.query.search import Mode
 from ingestion.query.sql import unindexed
 from ingestion.query.writing import field_name, term
 from ingestion.records.signals import SignalKind, ValueType
@@ -23,46 +19,16 @@ GROUPS = {SignalKind.EVALUATION: "Evaluations", SignalKind.FEEDBACK: "User feedb
 # In the column `choice`, where other values are JSON.
 _ANY, _BAND = "*", "#"
 
-# A signal names its target by the sender's ids, which the ORM has no relation to join on.
-_COUNTS = """
-    WITH member AS MATERIALIZED ({members}),
-    given AS NOT MATERIALIZED ({signals}),
-    loose AS MATERIALIZED (SELECT * FROM given WHERE trace_id = ''),
-    attached AS MATERIALIZED ({attached})
-    SELECT kind, label, 'value', choice, COUNT(*)
-    FROM (SELECT DISTINCT kind, label, choice, unit FROM attached WHERE choice <> '') AS one
-    GROUP BY kind, label, choice
-    UNION ALL
-    SELECT kind, label, 'assessment', assessment, COUNT(*)
-    FROM (SELECT DISTINCT kind, label, assessment, unit FROM attached WHERE assessment <> '') AS one
-    GROUP BY kind, label, assessment
-"""
-_SHARED = (
-    "loose AS s, member WHERE s.span_id = '' AND s.session_id <> '' AND s.session_id = in_session"
-    " AND is_whole",
-    f"loose AS s, {TraceTag._meta.db_table} AS t, member WHERE s.span_id = '' AND s.session_id = ''"
-    " AND t.project_id = s.project_id AND t.tag = s.tag AND t.trace_id = trace_row AND is_whole",
-)
-_ON_TRACES = (
-    "member CROSS JOIN given AS s WHERE s.trace_id = sent_id",
-    f"loose AS s, {Span._meta.db_table} AS t, member"
-    " WHERE t.span_id = s.span_id AND t.trace_id = trace_row",
-    *_SHARED,
-)
-_ON_SPANS = (
-    "member CROSS JOIN given AS s WHERE s.trace_id = sent_id"
-    " AND (s.span_id = own_id OR s.span_id = '' AND is_whole)",
-    "loose AS s, member WHERE s.span_id = own_id",
-    *_SHARED,
-)
+Scales = dict[tuple[str, str], list[Band]]
 
 
-def signal_facets(pool: Pool) -> Iterator[Facet]:
-    if not (scales := _scales(pool)):
-        return
-    counts: dict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
-    for kind, label, part, choice, count in _count(pool, scales):
-        counts[kind, label, part][choice] = count
+def with_choices(project: Project, scales: Scales) -> QuerySet[Any, Any]:
+    """The project's signals, each with the choice of its facet that it counts for."""
+    targets = ("project_id", "trace_id", "span_id", "session_id", "tag")
+    return project.signals.values(*targets, "kind", "label", "assessment", choice=_choice(scales))
+
+
+def signal_facets(counts: Counts, scales: Scales) -> Iterator[Facet]:
     for kind, group in GROUPS.items():
         totals = {key[1]: sum(found.values()) for key, found in counts.items() if key[0] == kind}
         for label in sorted(sorted(totals, key=lambda each: (-totals[each], each))[:MOST_LABELS]):
@@ -93,9 +59,9 @@ def _values(path: tuple[str, ...], counts: dict[str, int], scale: list[Band]) ->
     return [Choice("Any", f"{field_name(*path)}:*", counts[_ANY])]
 
 
-def _scales(pool: Pool) -> dict[tuple[str, str], list[Band]]:
+def scales_of(project: Project) -> Scales:
     """From the whole project, so that ranges stay the same as a search narrows."""
-    labels = pool.state.project.signals.values("kind", "label").annotate(
+    labels = project.signals.values("kind", "label").annotate(
         count=Count("*"),
         scores=Count("number", filter=Q(value_type=ValueType.SCORE)),
         low=Min("number"),
@@ -110,7 +76,7 @@ def _scales(pool: Pool) -> dict[tuple[str, str], list[Band]]:
     return scales
 
 
-def _choice(scales: dict[tuple[str, str], list[Band]]) -> Case:
+def _choice(scales: Scales) -> Case:
     banded = []
     for (kind, label), scale in scales.items():
         steps = [When(number__gte=b.low, then=Value(f"{_BAND}{i}")) for i, b in enumerate(scale)]
@@ -124,43 +90,3 @@ def _choice(scales: dict[tuple[str, str], list[Band]]) -> Case:
         default=Value(_ANY),
         output_field=TextField(),
     )
-
-
-def _members(pool: Pool) -> QuerySet[Any]:
-    if pool.mode != Mode.SPANS:
-        return pool.members.values(
-            unit=F(pool.unit),
-            trace_row=F("id"),
-            sent_id=F("trace_id"),
-            in_session=F("session_id"),
-            is_whole=Value(True),
-        )
-    return pool.members.values(
-        unit=F("id"),
-        own_id=F("span_id"),
-        trace_row=F("trace"),
-        sent_id=F("trace__trace_id"),
-        in_session=F("trace__session_id"),
-        is_whole=Q(span_id=F("trace__root_span_id")),
-    )
-
-
-def _count(pool: Pool, scales: dict[tuple[str, str], list[Band]]) -> list[Any]:
-    targets = ("project_id", "trace_id", "span_id", "session_id", "tag")
-    signals = pool.state.project.signals.values(
-        *targets, "kind", "label", "assessment", choice=_choice(scales)
-    )
-    try:
-        members, members_params = _members(pool).query.sql_with_params()
-    except EmptyResultSet:
-        return []
-    given, given_params = signals.query.sql_with_params()
-    joins = _ON_SPANS if pool.mode == Mode.SPANS else _ON_TRACES
-    attached = " UNION ALL ".join(
-        f"SELECT s.kind, s.label, s.choice, s.assessment, unit FROM {join}"  # noqa: S608
-        for join in joins
-    )
-    with connection.cursor() as cursor:
-        sql = _COUNTS.format(members=members, signals=given, attached=attached)
-        cursor.execute(sql, [*members_params, *given_params])
-        return list(cursor.fetchall())

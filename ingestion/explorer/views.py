@@ -17,7 +17,7 @@ from ingestion.explorer import saved_views
 from ingestion.explorer.downloads import download
 from ingestion.explorer.facets import Choice, facets_of
 from ingestion.explorer.histogram import as_chart, histogram
-from ingestion.explorer.pool import NEWEST, pools_for
+from ingestion.explorer.pool import pools_for
 from ingestion.explorer.rows import page_of
 from ingestion.explorer.state import PARAMETERS, RANGES, SORTS, State, url_with
 from ingestion.models import SavedView
@@ -123,7 +123,7 @@ def _state(request: TenantRequest, project_id: UUID, sent: QueryDict) -> State:
 def summary(request: TenantRequest, project_id: UUID) -> HttpResponse:
     """The count, the histogram and the facets, which the page asks for once its list is there."""
     state = _state(request, project_id, request.GET)
-    counted, faceted = pools_for(state)
+    counted, faceted = pools_for(state, exact="exact" in request.GET)
     columns = histogram(counted)
     context = {
         "mode": state.mode,
@@ -133,8 +133,7 @@ def summary(request: TenantRequest, project_id: UUID) -> HttpResponse:
             (facet, [(choice, _links(state, choice)) for choice in facet.choices])
             for facet in (facets_of(faceted) if columns else [])
         ],
-        "facets_are_partial": faceted.is_partial,
-        "newest": NEWEST,
+        "newest": faceted.newest,
     }
     return render(request, "ingestion/explorer/summary.html", context)
 

@@ -2,18 +2,21 @@ from ingestion.models.connections import Connection, ConnectionCursor, PolledTra
 from ingestion.models.deleted import DeletedTrace
 from ingestion.models.imports import Import
 from ingestion.models.intake import IntakeProblem, IntakeTally
-from ingestion.models.search import SavedView, SpanDigest
+from ingestion.models.search import PhraseSketch, SavedView, SpanDigest
 from ingestion.models.signals import Signal, WrittenScore
+from ingestion.models.tallies import CountedTrace, TraceTally
 from ingestion.models.traces import Span, Status, Trace, TraceTag
 from ingestion.models.widgets import Widget
 
 __all__ = [
     "Connection",
     "ConnectionCursor",
+    "CountedTrace",
     "DeletedTrace",
     "Import",
     "IntakeProblem",
     "IntakeTally",
+    "PhraseSketch",
     "PolledTrace",
     "SavedView",
     "Signal",
@@ -22,6 +25,7 @@ __all__ = [
     "Status",
     "Trace",
     "TraceTag",
+    "TraceTally",
     "Widget",
     "WrittenScore",
 ]

@@ -33,6 +33,17 @@ class SpanDigest(TenantModel):
         return f"Digest of {self.trace}"
 
 
+class PhraseSketch(TenantModel):
+    """Of a digest's `text`. It has a table of its own so that reading them all is quick."""
+
+    project = models.ForeignKey(Project, models.DO_NOTHING, db_constraint=False, related_name="+")
+    trace = models.OneToOneField(Trace, models.CASCADE, related_name="+")
+    bits = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Sketch of {self.trace}"
+
+
 class SavedView(TenantModel):
     """A named state of the explorer, which everyone in the project sees."""
 

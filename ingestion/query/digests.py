@@ -7,7 +7,7 @@ that has none yet is found all the same, and intake does no extra work.
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from itertools import groupby
@@ -22,8 +22,9 @@ from django_scopes import scopes_disabled
 
 from accounts.models import Project
 from accounts.tenancy import tenant_scope
-from ingestion.models import Span, SpanDigest, Trace
-from ingestion.query.sql import among, number_passes, text_passes
+from ingestion.models import PhraseSketch, Span, SpanDigest, Trace
+from ingestion.query.phrases import bits_needed, sketch_of
+from ingestion.query.sql import among, has_bits, number_passes, reading_with, text_passes
 from ingestion.query.values import Between, Like, Test
 from ingestion.query.walking import read_json, scalar_texts
 from ingestion.traces.columns import SEARCHED_CHARACTERS
@@ -36,6 +37,10 @@ LONGEST_NAME = 100
 MOST_CHARACTERS = 2_000_000
 # Up to this many traces are looked up one by one. With more, a page fills soon in any case.
 FEW_TRACES = 1000
+# Up to this many digests are read for a phrase because their sketches allow it.
+FEW_SKETCHES = 3000
+# Further bits would rule out next to nothing more.
+MOST_BITS = 60
 # While this many traces wait to settle, intake gets the processor, though not for ever.
 BURST = 500
 LONGEST_DEFERRAL = timedelta(minutes=2)
@@ -78,7 +83,7 @@ def not_ruled_out(hint: Hint, test: Test, trace: str = "") -> Q:
     return _undigested(trace) | Q((f"{trace}digest__is_oversized", True)) | holds
 
 
-def few_candidates(project: Project, hints: Iterable[tuple[Hint, Test]], column: str) -> Q:
+def few_candidates(project: Project, hints: Sequence[tuple[Hint, Test]], column: str) -> Q:
     """Narrows `column` to the traces that could pass all the tests, if those are few.
 
     A planner cannot tell a rare word from a common one, and would walk the whole list for it.
@@ -86,18 +91,32 @@ def few_candidates(project: Project, hints: Iterable[tuple[Hint, Test]], column:
     if not (holds := [found for hint, test in hints if (found := hint(test, ""))]):
         return Q()
     digests = SpanDigest.objects.filter(project=project).values_list("trace")
-    # In this order, a trace that is digested meanwhile is seen twice rather than never.
-    sources: tuple[QuerySet[Any, Any], ...] = (
-        project.traces.filter(_undigested()).values_list("id"),
-        digests.filter(is_oversized=True),
-        digests.filter(*holds),
-    )
+
+    def sources() -> Iterator[QuerySet[Any, Any]]:
+        # In this order, a trace that is digested meanwhile is seen twice rather than never.
+        yield project.traces.filter(_undigested()).values_list("id")
+        yield digests.filter(is_oversized=True)
+        yield digests.filter(_sketched(project, hints), *holds)
+
     ids: list[UUID] = []
-    for source in sources:
-        if len(rows := source[: FEW_TRACES + 1]) > FEW_TRACES:
-            return Q()
-        ids += [each for (each,) in rows]
+    # The planner does not see the cost of unpacking a long text, and would read every digest
+    # rather than use their index.
+    with reading_with("cpu_tuple_cost", "10"):
+        for source in sources():
+            if len(rows := source[: FEW_TRACES + 1]) > FEW_TRACES:
+                return Q()
+            ids += [each for (each,) in rows]
     return among(column, ids)
+
+
+def _sketched(project: Project, hints: Sequence[tuple[Hint, Test]]) -> Q:
+    """Narrows digests to those that may hold the phrases, if those are few."""
+    likes = [test for hint, test in hints if hint is in_text and isinstance(test, Like)]
+    if not (bits := bits_needed(part for like in likes for part in like.anywhere().parts)):
+        return Q()
+    sketches = PhraseSketch.objects.filter(has_bits("bits", bits[:MOST_BITS]), project=project)
+    ids = sketches.values_list("trace", flat=True)[: FEW_SKETCHES + 1]
+    return among("trace", ids) if len(ids) <= FEW_SKETCHES else Q()
 
 
 def _undigested(trace: str = "") -> Q:
@@ -130,12 +149,19 @@ def _digest(project: UUID, versions: dict[UUID, int]) -> None:
         SpanDigest(project_id=project, trace_id=trace, **found.get(trace) or _columns([]))
         for trace in versions
     ]
+    sketches = [
+        PhraseSketch(project_id=project, trace_id=each.trace_id, bits=sketch_of(each.text))
+        for each in digests
+    ]
     by_version = defaultdict(list)
     for trace, version in versions.items():
         by_version[version].append(trace)
     with transaction.atomic():
         SpanDigest.objects.bulk_create(
             digests, update_conflicts=True, unique_fields=["trace"], update_fields=[*_columns([])]
+        )
+        PhraseSketch.objects.bulk_create(
+            sketches, update_conflicts=True, unique_fields=["trace"], update_fields=["bits"]
         )
         lock_traces(versions)
         for version, traces in by_version.items():

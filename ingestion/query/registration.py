@@ -4,13 +4,12 @@ from django.apps import apps
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
-from ingestion.explorer.facets import own_facets, register_facets
-from ingestion.explorer.signal_facets import signal_facets
+from ingestion.explorer.facets import register_facets
+from ingestion.explorer.stored_facets import stored_facets
 from ingestion.query import fields, signal_fields  # noqa: F401
 from ingestion.query.digests import add_trigram_index
 from ingestion.query.sql import prepare_connection
 
-register_facets(own_facets, order=10)
-register_facets(signal_facets, order=20)
+register_facets(stored_facets, order=10)
 connection_created.connect(prepare_connection)
 post_migrate.connect(add_trigram_index, sender=apps.get_app_config("ingestion"))

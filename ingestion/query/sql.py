@@ -6,15 +6,17 @@ Their own LIKE, LOWER and JSON operators differ, so the SQL particular to each i
 import json
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any
 from uuid import UUID
 
-from django.db import models
+from django.db import connection as default_connection
+from django.db import models, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import F, Func, Q, Value
+from django.db.models import F, Func, IntegerField, Q, Value
 from django.db.models.lookups import (
     Exact,
     GreaterThan,
@@ -39,9 +41,23 @@ def prepare_connection(connection: BaseDatabaseWrapper, **_: Any) -> None:
     if connection.vendor == "sqlite":
         connection.connection.create_function("casefold", 1, str.casefold, deterministic=True)
         connection.connection.create_function("json_passes", 2, _json_passes, deterministic=True)
+        connection.connection.create_function("get_bit", 2, _get_bit, deterministic=True)
     else:
         # The planner overrates these tests, and then compiles for longer than they take to run.
         connection.connection.execute("SET jit = off")
+
+
+@contextmanager
+def reading_with(setting: str, value: str) -> Iterator[None]:
+    """A setting of PostgreSQL's, for queries that change nothing."""
+    if default_connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), default_connection.cursor() as cursor:
+        cursor.execute("SELECT set_config(%s, %s, true)", [setting, value])
+        yield
+        # Otherwise it would last as long as a transaction around this one.
+        transaction.set_rollback(True)
 
 
 def text_passes(column: str, test: Test) -> Q:
@@ -68,6 +84,13 @@ def json_passes(column: str, paths: Sequence[Path], test: Test) -> Q:
     The empty path is for a JSONField that holds a list of strings.
     """
     return Q(_JsonPasses(column, paths, test))
+
+
+def has_bits(column: str, positions: Iterable[int]) -> Q:
+    bits = (
+        Func(column, each, function="get_bit", output_field=IntegerField()) for each in positions
+    )
+    return Q(*(Exact(bit, 1) for bit in bits))
 
 
 def among(column: str, ids: Iterable[UUID]) -> Q:
@@ -201,6 +224,11 @@ def _foldings() -> list[tuple[str, str]]:
     # Only the first two planes of Unicode have letters with case.
     characters = map(chr, range(128, 0x20000))
     return [(each, folded) for each in characters if (folded := each.casefold()) != each]
+
+
+def _get_bit(data: bytes, position: int) -> int:
+    """As PostgreSQL numbers them."""
+    return data[position // 8] >> position % 8 & 1
 
 
 def _json_passes(document: str, asked: str) -> bool:

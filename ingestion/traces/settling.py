@@ -20,6 +20,7 @@ from ingestion.hooks import traces_settled
 from ingestion.models import Trace
 from ingestion.traces.columns import summary_columns
 from ingestion.traces.locks import lock_traces
+from ingestion.traces.tallies import count_settled
 
 logger = logging.getLogger(__name__)
 
@@ -88,4 +89,5 @@ def _settle(project: Project, ids: list[UUID], now: datetime) -> int:
         if traces:
             Trace.objects.filter(id__in=[each.id for each in traces]).update(settle_at=None)
             traces_settled.send(Trace, project=project, traces=traces)
+            count_settled(project, traces)
     return len(traces)

@@ -38,7 +38,7 @@ def test_an_item_unticked_after_select_all_is_left_out(owner, queue):
 
     body = selection | confirmed(format="jsonl", layout="wide")
     lines = owner.pages.post(f"/queues/{queue.id}/export", body).content_bytes.splitlines()
-    owner.pages.post(f"/queues/{queue.id}/items/remove", selection | confirmed())
+    owner.pages.post(f"/queues/{queue.id}/remove", selection | confirmed())
 
     assert len(lines) == len(others) == 2
     assert list(queue.items.all()) == [unticked]

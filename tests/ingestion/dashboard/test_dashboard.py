@@ -1,5 +1,6 @@
 import pytest
 
+from ingestion.dashboard import reports
 from ingestion.records.signals import SignalKind, SignalRecord, ValueType
 from ingestion.signals.store import store_signals
 from tests.ingestion.builders import SECOND, START
@@ -123,6 +124,20 @@ def test_a_chart_is_saved_to_the_overview_once_and_removed_again(owner, member, 
     assert "user's thumbs: Pass rate" in text_of(owner.pages.get(widget["hx-get"]))
     member.pages.delete(widget["hx-get"])
     assert owner.api.all(f"/projects/{project.id}/widgets") == []
+
+
+def test_a_long_range_is_cut_to_the_newest_until_asked(owner, project, report, monkeypatch):
+    monkeypatch.setattr(reports, "NEWEST", 4)
+    page = html(owner.pages.get(f"/projects/{project.id}/dashboard?kind=evaluation&range="))
+
+    cut = owner.pages.get(page.select_one("section[hx-get]")["hx-get"])
+    behind = owner.pages.get(html(cut).select_one("header a")["href"])
+    whole = owner.pages.get(html(cut).select_one("button[hx-get]")["hx-get"])
+
+    assert "the newest 4 traces" in text_of(cut)
+    assert len(html(behind).select('[name="selected"]')) == 4
+    assert html(whole).select_one("header a").text == "10 traces"
+    assert report("evaluation", "quality").json()["trace_count"] == 10
 
 
 def test_bad_parameters_are_named(owner, project, report):

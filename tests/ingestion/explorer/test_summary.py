@@ -98,6 +98,8 @@ def test_a_bar_opens_its_period_and_a_facet_goes_on_and_off(project, member, var
 
 def test_counts_that_stop_early_say_so(project, member, varied, monkeypatch):
     monkeypatch.setattr(pool, "NEWEST", 2)
+    monkeypatch.setattr(pool, "NEWEST_BY_SPANS", 2)
+    monkeypatch.setattr(pool, "MOST_MEMBERS", 3)
 
     def partial(**parameters):
         found = summary(member, project, **parameters)
@@ -109,3 +111,12 @@ def test_counts_that_stop_early_say_so(project, member, varied, monkeypatch):
     page = member.pages.get(f"/projects/{project.id}/search/summary?mode=spans&q=order")
     assert "More than" in text_of(page)
     assert html(page).select_one("#histogram")["data-match-count"] == ""
+
+    monkeypatch.setattr(pool, "MOST_TRACES", 3)
+    assert partial() == (4, False, True)
+    assert partial(q="order") == (2, True, True)
+    assert partial(q="order", exact="true") == (4, False, False)
+    counted = member.pages.get(html(page).select_one("#facets button[hx-get]")["hx-get"])
+    spans = member.api.all(f"/projects/{project.id}/spans", {"q": "order"})
+    assert html(counted).select_one("#histogram")["data-match-count"] == str(len(spans))
+    assert "Counted among" not in text_of(counted)

@@ -2,9 +2,12 @@
 
 import pytest
 from django.db import connection
+from hypothesis import given
+from hypothesis import strategies as st
 
-from ingestion.models import SpanDigest
+from ingestion.models import PhraseSketch, SpanDigest
 from ingestion.query import digests
+from ingestion.query.phrases import bits_needed, sketch_of
 from ingestion.tasks import digest_traces
 from ingestion.traces.store import store_spans
 from tests.ingestion.builders import span
@@ -37,6 +40,24 @@ def test_a_late_span_is_found_before_and_after_the_next_digest(project, found, m
     # Only the digest can make this so.
     SpanDigest.objects.update(text="")
     assert found("okapi") == []
+
+
+def test_a_phrase_is_looked_for_only_where_its_sketch_allows(project, found):
+    store_spans(project, [span("early", input={"value": "There it is, not here"})])
+    settle_and_digest(project)
+    store_spans(project, [span("late", parent_id="early", input={"value": "It IS NOT there"})])
+    settle_and_digest(project)
+
+    assert found('"is not there"') == ["late"]
+    PhraseSketch.objects.update(bits=sketch_of("there it is, not here"))
+    assert (found('"is not there"'), found('"not here"')) == ([], ["early"])
+
+
+@given(*[st.text("ab é金 ", max_size=12)] * 3)
+def test_a_sketch_never_rules_out_a_part_of_its_text(before, part, after):
+    sketch = int.from_bytes(sketch_of(before + part + after), "little")
+
+    assert all(sketch >> bit & 1 for bit in bits_needed([part]))
 
 
 def test_a_trace_too_large_for_a_digest_is_still_searched(project, found, monkeypatch):

@@ -1,0 +1,28 @@
+"""The facets of what was sent: status, application, model and tags, and each signal's label."""
+
+from collections.abc import Iterator
+
+from ingestion.explorer.counting import count_values
+from ingestion.explorer.facets import Choice, Facet, commonest
+from ingestion.explorer.pool import Pool
+from ingestion.explorer.signal_facets import scales_of, signal_facets, with_choices
+from ingestion.query.writing import term
+
+# The facet's name, its column, and the field of the query language.
+_OWN = (
+    ("Status", "status", "status"),
+    ("Kind", "kind", "kind"),
+    ("Application", "application", "ml_app"),
+    ("Model", "model", "model_name"),
+    ("Tags", "tags", "tags"),
+)
+
+
+def stored_facets(pool: Pool) -> Iterator[Facet]:
+    project = pool.state.project
+    scales = scales_of(project)
+    counts = count_values(pool, with_choices(project, scales))
+    for name, column, field in _OWN:
+        found = counts[column,].items()
+        yield Facet(name, commonest(Choice(v, term(field, value=v), n) for v, n in found))
+    yield from signal_facets(counts, scales)
