@@ -26,12 +26,12 @@ def create_dataset(actor: Membership, project: Project, **settings: Any) -> Data
     return dataset
 
 
-def dataset_named(actor: Membership, project: Project, name: str) -> Dataset:
-    """Made if the project has none of this name."""
+def dataset_named(actor: Membership, project: Project, name: str, **settings: Any) -> Dataset:
+    """Made, with these settings, if the project has none of this name."""
     require_colleague(actor)
     named = project.datasets.filter(name=name)
     try:
-        return named.first() or create_dataset(actor, project, name=name)
+        return named.first() or create_dataset(actor, project, name=name, **settings)
     except ValidationError:
         # Someone else may have been quicker.
         if dataset := named.first():
@@ -69,7 +69,7 @@ def delete_dataset(actor: Membership, dataset: Dataset) -> None:
 
 
 def _save(dataset: Dataset) -> None:
-    dataset.clean_fields(exclude=["metadata", "created_by"])
+    dataset.clean_fields(exclude=["metadata", "created_by", "reserved_by", "reserved_at"])
     try:
         with transaction.atomic():
             dataset.save()

@@ -16,7 +16,7 @@ from annotation.content.references import Reference
 from annotation.models import Item, Queue
 from core.text import clean_text
 from core.wording import counted
-from exports.datasets.actions import dataset_named
+from exports.datasets.actions import create_dataset, dataset_named
 from exports.datasets.editing import check_fields
 from exports.datasets.feeds import save_feed
 from exports.datasets.jobs import start_job
@@ -81,6 +81,14 @@ def restore_version(actor: Membership, dataset: Dataset, version: DatasetVersion
     total = differing(dataset, dataset.current_version, version.number).count()
     summary = f"Restored version {version.number}"
     return _start(actor, dataset, Kind.RESTORE, summary, total, {"version": version.number})
+
+
+def copy_dataset(actor: Membership, original: Dataset, **settings: Any) -> DatasetJob:
+    """Its latest version, as version 1 of a new dataset."""
+    settings = {"description": original.description, "metadata": original.metadata} | settings
+    copy = create_dataset(actor, original.project, **settings)
+    orders = {"dataset_id": str(original.id), "version": original.current_version}
+    return _start(actor, copy, Kind.COPY, f"Copied “{original}”", original.record_count, orders)
 
 
 def import_file(

@@ -1,62 +1,101 @@
 """A version as a file that can be imported again."""
 
 import json
-from collections.abc import Iterator
-from functools import partial
-from itertools import chain
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from accounts import audit
 from accounts.models import Membership
-from accounts.tenancy import streamed_in_scope
 from core.paging import batches
-from core.spreadsheets import csv_chunks
+from core.spreadsheets import csv_chunks, fitted
 from core.wording import counted
 from exports.datasets.drafts import BATCH_SIZE
+from exports.datasets.filters import FILTERS, matching_records
 from exports.datasets.reading import Reader
 from exports.files.dataset_files import dataset_folder, dataset_parquet
-from exports.models import DatasetVersion, Record
+from exports.models import Dataset, Record
 
 COLUMNS = ("id", "input", "expected_output", "metadata", "tags", "split", "source")
-MEDIA_TYPES = {
-    "csv": "text/csv",
-    "json": "application/json",
-    "jsonl": "application/jsonl",
-    "parquet": "application/vnd.apache.parquet",
-    "zip": "application/zip",
-}
-TITLES = ("CSV", "JSON", "JSON Lines", "Parquet", "Hugging Face folder")
 
 Rows = Iterator[dict[str, Any]]
 
 
-def download(
-    actor: Membership, version: DatasetVersion, records: QuerySet[Record], extension: str
-) -> StreamingHttpResponse:
-    dataset = version.dataset
-    summary = f"Exported {counted(records.count(), 'record')} of the dataset “{dataset}”"
-    audit.record(actor, "dataset.exported", summary, dataset_id=str(dataset.id))
-    read, media_type = partial(record_rows, actor), MEDIA_TYPES[extension]
-    if write := {"csv": _csv, "json": _json, "jsonl": _json_lines}.get(extension):
-        chunks, media_type = write(read(records)), f"{media_type}; charset=utf-8"
-    elif extension == "parquet":
-        chunks = dataset_parquet(records, read)
-    else:
-        chunks = dataset_folder(version, records, read)
-    name = f"{slugify(dataset.name, allow_unicode=True) or 'dataset'}-v{version.number}.{extension}"
-    return StreamingHttpResponse(
-        streamed_in_scope(actor.organization_id, chunks),
-        content_type=media_type,
-        headers={"Content-Disposition": content_disposition_header(True, name)},
-    )
+@dataclass(frozen=True)
+class DatasetFormat:
+    title: str
+    media_type: str
 
 
-def record_rows(actor: Membership, records: QuerySet[Record]) -> Rows:
+DATASET_FORMATS = {
+    "csv": DatasetFormat("CSV", "text/csv; charset=utf-8"),
+    "json": DatasetFormat("JSON", "application/json; charset=utf-8"),
+    "jsonl": DatasetFormat("JSON Lines", "application/jsonl; charset=utf-8"),
+    "parquet": DatasetFormat("Parquet", "application/vnd.apache.parquet"),
+    "zip": DatasetFormat("Hugging Face folder", "application/zip"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetOrder:
+    """What to export, in values that JSON can hold."""
+
+    format: str
+    # The record list's filters, and `version`.
+    filter: dict[str, str] = field(default_factory=dict)
+    # For a CSV that no spreadsheet will open.
+    uncut: bool = False
+
+    def file_name(self, dataset: Dataset) -> str:
+        name = slugify(dataset.name, allow_unicode=True) or "dataset"
+        return f"{name}-v{self.filter['version']}.{self.format}"
+
+
+class DatasetExport:
+    """An order as it stands for one person now."""
+
+    def __init__(self, actor: Membership, dataset: Dataset, order: DatasetOrder) -> None:
+        self.actor, self.dataset = actor, dataset
+        self.version, self.records = matching_records(dataset, order.filter)
+        # By its number, so that a worker writes the version that was asked for.
+        kept = {name: order.filter[name] for name in FILTERS if name in order.filter}
+        self.order = replace(order, filter=kept | {"version": str(self.version.number)})
+        self.format = DATASET_FORMATS[order.format]
+        self.file_name = self.order.file_name(dataset)
+        self.count = self.records.count()
+
+    def note_in_audit_log(self) -> None:
+        summary = f"Exported {counted(self.count, 'record')} of the dataset “{self.dataset}”"
+        audit.record(self.actor, "dataset.exported", summary, dataset_id=str(self.dataset.id))
+
+    def chunks(self, on_progress: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:
+        done = count(1)
+
+        def read(records: QuerySet[Record]) -> Rows:
+            for row in _rows(self.actor, records):
+                yield row
+                on_progress(next(done))
+
+        match self.order.format:
+            case "csv":
+                cells = (row.values() for row in read(self.records))
+                fit = list if self.order.uncut else _fitted
+                yield from csv_chunks(chain([COLUMNS], map(fit, cells)))
+            case "json":
+                yield from _json(read(self.records))
+            case "jsonl":
+                yield from _json_lines(read(self.records))
+            case "parquet":
+                yield from dataset_parquet(self.records, read)
+            case _:
+                yield from dataset_folder(self.version, self.records, read)
+
+
+def _rows(actor: Membership, records: QuerySet[Record]) -> Rows:
     """With COLUMNS as keys, and as far as the person may read them."""
     reader = Reader(actor)
     for batch in batches(records.defer("search_text"), size=BATCH_SIZE):
@@ -64,8 +103,8 @@ def record_rows(actor: Membership, records: QuerySet[Record]) -> Rows:
             yield {name: getattr(shown, "key" if name == "id" else name) for name in COLUMNS}
 
 
-def _csv(rows: Rows) -> Iterator[bytes]:
-    return csv_chunks(chain([COLUMNS], (tuple(row.values()) for row in rows)))
+def _fitted(cells: Any) -> list[Any]:
+    return [fitted(cell) for cell in cells]
 
 
 def _json_lines(rows: Rows) -> Iterator[bytes]:

@@ -160,6 +160,11 @@ def state_of(record: Record) -> Change:
     return {name: getattr(record, name) for name in STATE}
 
 
+def digest_of_new(change: Change) -> str:
+    """The `digest` that a new record made of this would have."""
+    return _digest(Record(**change), STATE)
+
+
 def record_content_id(dataset_id: UUID, key: str) -> str:
     return f"{dataset_id}/{key}"
 

@@ -10,6 +10,7 @@ from accounts.models import Membership
 from annotation.access import require_colleague
 from core.batches import batched
 from core.errors import ConflictError
+from core.paging import batches
 from core.wording import counted
 from exports.datasets.drafts import (
     BATCH_SIZE,
@@ -22,7 +23,7 @@ from exports.datasets.drafts import (
     state_of,
 )
 from exports.datasets.reading import ANNOTATION, Reader, ShownRecord
-from exports.datasets.versions import differing
+from exports.datasets.versions import differing, records_in
 from exports.models import Dataset, DatasetJob, Record
 from exports.models.datasets import MAX_KEY_LENGTH, MAX_SPLIT_LENGTH
 
@@ -142,3 +143,11 @@ def restored_batches(job: DatasetJob, _: Membership) -> Iterator[Batch]:
             else:
                 batch.remove.append(row.key)
         yield batch
+
+
+def copied_batches(job: DatasetJob, _: Membership) -> Iterator[Batch]:
+    """Answers go along, and stay under the rule of their queue."""
+    if not (original := Dataset.objects.filter(id=job.orders["dataset_id"]).first()):
+        raise ValidationError("The dataset to copy has been deleted.")
+    for rows in batches(records_in(original, job.orders["version"]), size=BATCH_SIZE):
+        yield Batch({row.key: state_of(row) for row in rows}, progress=len(rows))

@@ -36,9 +36,13 @@ def matching_records(dataset: Dataset, data: Any) -> tuple[DatasetVersion, Query
     if split := given["split"]:
         records = records.filter(split="" if split == NO_SPLIT else split)
     if tag := given["tag"]:
-        element = re.escape(json.dumps(tag, ensure_ascii=False))
-        records = records.filter(tags__regex=rf"(^\[|, ){element}")
+        records = tagged(records, tag)
     return version, records
+
+
+def tagged(records: QuerySet[Record], tag: str) -> QuerySet[Record]:
+    element = re.escape(json.dumps(tag, ensure_ascii=False))
+    return records.filter(tags__regex=rf"(^\[|, ){element}")
 
 
 def selected_records(dataset: Dataset, data: QueryDict) -> QuerySet[Record]:

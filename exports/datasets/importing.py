@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.utils.text import capfirst
 
 from accounts.models import Membership
-from core.spreadsheets import cell_text
+from core.spreadsheets import CUT, cell_text, fitted
 from core.text import clean_json
 from exports.datasets.drafts import BATCH_SIZE, Batch, Change, live_states, spelled
 from exports.datasets.editing import KEY, check_fields, checked_changes
@@ -119,16 +119,26 @@ class _File:
 def _checked(
     reader: Reader, dataset: Dataset, changes: dict[str, Change], file: _File
 ) -> dict[str, Change]:
-    """A cell cannot tell 4 from "4", so one that reads as its record would be written keeps it."""
+    """A cell cannot tell 4 from "4", so one that reads as its record would be written keeps it.
+
+    So does one that was cut.
+    """
     if file.is_table:
         for shown in reader.show(live_states(dataset, list(changes)).values()):
             change = changes[shown.key]
             for name in change.keys() & {"input", "expected_output"}:
                 if spelled(change[name]) == spelled(_read_back(value := getattr(shown, name))):
                     change[name] = value
+            if change.get("metadata") == {"metadata": _read_back(shown.metadata)}:
+                change["metadata"] = shown.metadata
+        for key, change in changes.items():
+            cells = (*change.values(), *change.get("metadata", {}).values())
+            if any(isinstance(cell, str) and cell.endswith(CUT) for cell in cells):
+                fault = f"A cell of {key} was cut to fit a spreadsheet. Import JSON Lines instead."
+                raise ValidationError({"file": fault})
     return checked_changes(reader, dataset, changes)
 
 
 def _read_back(value: Any) -> Any:
-    written = cell_text(value).replace("\r\n", "\n").replace("\r", "\n")
+    written = cell_text(fitted(value)).replace("\r\n", "\n").replace("\r", "\n")
     return read_cell(written) if written.strip() else None

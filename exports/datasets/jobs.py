@@ -4,6 +4,7 @@ A worker holds a lease, so another starts the job again if it is killed.
 """
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import timedelta
@@ -13,6 +14,7 @@ from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 from django.http import Http404
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
@@ -21,8 +23,8 @@ from accounts.tenancy import tenant_scope
 from core.background import wake
 from core.errors import UPLOAD_NOT_FOUND, ConflictError
 from exports.datasets.access import lock_dataset
-from exports.datasets.drafts import Batch, Draft
-from exports.datasets.editing import edited_batches, restored_batches
+from exports.datasets.drafts import Batch, Draft, Outcome
+from exports.datasets.editing import copied_batches, edited_batches, restored_batches
 from exports.datasets.examples import content_batches
 from exports.datasets.from_queues import queue_batches
 from exports.datasets.importing import file_batches
@@ -32,6 +34,7 @@ logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=60)
 MOST_ATTEMPTS = 5
+POLL_SECONDS = 0.2
 
 Kind, State = DatasetJob.Kind, DatasetJob.State
 
@@ -41,6 +44,7 @@ _BATCHES: dict[str, Callable[[DatasetJob, Membership], Iterator[Batch]]] = {
     Kind.FILE: file_batches,
     Kind.EDIT: edited_batches,
     Kind.RESTORE: restored_batches,
+    Kind.COPY: copied_batches,
 }
 
 
@@ -83,6 +87,19 @@ def run_due_jobs() -> None:
                         _run(job)
                 except (ConflictError, Http404):
                     logger.info("The job on dataset %s was taken over or deleted.", dataset.id)
+
+
+def see_through(job: DatasetJob) -> Outcome:
+    """For a client that cannot come back for a job: run it here, or wait for its worker."""
+    while job.due_at:
+        if claimed := _claim(job.dataset):
+            _run(claimed)
+        else:
+            time.sleep(POLL_SECONDS)
+        job = get_object_or_404(job.dataset.jobs, id=job.id)
+    if job.error:
+        raise ValidationError(job.error)
+    return Outcome(**job.outcome)
 
 
 def on_job_deleted(instance: DatasetJob, **_: Any) -> None:

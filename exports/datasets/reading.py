@@ -142,10 +142,10 @@ class Reader:
         if record.queue_id is None:
             return OthersAnswers.VISIBLE
         if record.queue_id not in self._rules:
-            self._rules[record.queue_id] = self._rule_of(record.queue_id)
+            self._rules[record.queue_id] = self.rule_of(record.queue_id)
         return self._rules[record.queue_id]
 
-    def _rule_of(self, queue_id: UUID) -> str:
+    def rule_of(self, queue_id: UUID) -> str:
         actor = self.actor
         if queue := Queue.objects.filter(id=queue_id).first():
             return Sight.in_reports(actor, queue).others_answers if actor else queue.others_answers

@@ -56,13 +56,14 @@ class ExportOrderSerializer(CsvParameters, TrainingParameters):
 
 
 class ExportJobSerializer(serializers.ModelSerializer):
-    queue_id = serializers.UUIDField()
+    queue_id = serializers.UUIDField(allow_null=True)
+    dataset_id = serializers.UUIDField(allow_null=True)
     format = serializers.CharField(source="order.format")
 
     class Meta:
         model = ExportJob
         fields = [
-            *("id", "queue_id", "format", "state", "done", "total"),
+            *("id", "queue_id", "dataset_id", "format", "state", "done", "total"),
             *("error", "size", "created_at", "expires_at"),
         ]
         read_only_fields = fields

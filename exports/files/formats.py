@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 from django.core.exceptions import ValidationError
 
+from accounts import audit
 from accounts.models import Membership
 from annotation.blindness import Sight
 from annotation.items.filters import ItemFilter
 from annotation.labels.specs import LabelSpec, LabelType
 from annotation.models import Queue
+from core.wording import counted
 from exports.files.evaluation import evaluation_file
 from exports.files.folders import queue_folder
 from exports.files.parquet import parquet_file
@@ -57,8 +59,18 @@ class Export:
         if order.item_ids is not None:
             self.items = self.items.filter(id__in=order.item_ids)
         self.rows: Rows = Rows(sight, self.items)
+        self.file_name = self.format.file_name(queue)
 
-    def chunks(self) -> Iterator[bytes]:
+    @property
+    def count(self) -> int:
+        return self.rows.count
+
+    def note_in_audit_log(self) -> None:
+        summary = f"Exported {counted(self.count, 'item')} of “{self.queue}” as {self.format.title}"
+        audit.record(self.actor, "queue.exported", summary, queue_id=str(self.queue.id))
+
+    def chunks(self, on_progress: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:
+        self.rows.on_progress = on_progress
         yield from self.format.write(self)
 
     def table(self) -> Table:

@@ -3,13 +3,12 @@
 A worker holds a lease, so another starts the file again if it is killed.
 """
 
-import hashlib
 import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from tempfile import TemporaryFile
 from typing import IO, Any
 from uuid import UUID
@@ -26,14 +25,15 @@ from django_scopes import scopes_disabled
 
 from accounts.models import Membership
 from accounts.tenancy import tenant_scope
-from annotation.access import access_queue, visible_items
-from annotation.blindness import Sight
-from annotation.content.lens import Lens
-from annotation.models import OthersAnswers, Queue
+from annotation.access import access_queue
+from annotation.models import Queue
 from core.background import wake
 from core.errors import ConflictError
-from exports.files.downloads import note_in_audit_log
-from exports.files.formats import FORMATS, Export, Order
+from exports.datasets.access import access_dataset
+from exports.datasets.downloads import DATASET_FORMATS, DatasetExport, DatasetFormat, DatasetOrder
+from exports.files.downloads import AnyExport
+from exports.files.formats import FORMATS, Export, Format, Order
+from exports.files.rights import rights_digest
 from exports.models import ExportJob
 
 logger = logging.getLogger(__name__)
@@ -43,25 +43,27 @@ LEASE = timedelta(minutes=2)
 PROGRESS_SECONDS = 1
 MOST_ATTEMPTS = 3
 MOST_UNFINISHED = 5
-# In items. Training data takes longer, since it reads every conversation.
+# In items or records. Training data takes longer, since it reads every conversation.
 AT_ONCE, AT_ONCE_FOR_TRAINING = 5000, 200
 
 State = ExportJob.State
 
 
-def is_large(export: Export) -> bool:
-    return export.rows.count > (AT_ONCE_FOR_TRAINING if export.labels else AT_ONCE)
+def is_large(export: AnyExport) -> bool:
+    is_training_data = isinstance(export, Export) and export.labels
+    return export.count > (AT_ONCE_FOR_TRAINING if is_training_data else AT_ONCE)
 
 
-def start_job(export: Export) -> ExportJob:
-    user, total = export.actor.user, export.rows.count
+def start_job(export: AnyExport) -> ExportJob:
+    user, total = export.actor.user, export.count
     if ExportJob.objects.filter(user=user, due_at__isnull=False).count() >= MOST_UNFINISHED:
         raise ConflictError(f"You have {MOST_UNFINISHED} exports under way. Wait for one to end.")
     with transaction.atomic():
-        note_in_audit_log(export)
+        export.note_in_audit_log()
         wake("exports.tasks.write_export_files")
         return ExportJob.objects.create(
-            queue=export.queue,
+            queue=export.queue if isinstance(export, Export) else None,
+            dataset=export.dataset if isinstance(export, DatasetExport) else None,
             user=user,
             order=asdict(export.order),
             total=total,
@@ -76,15 +78,19 @@ def jobs_of(actor: Membership) -> QuerySet[ExportJob]:
 
 def access_job(actor: Membership, job_id: UUID) -> ExportJob:
     job = get_object_or_404(jobs_of(actor), id=job_id)
-    job.queue = access_queue(actor, job.queue_id)
+    _require_access(actor, job)
     return job
 
 
+def format_of(job: ExportJob) -> Format | DatasetFormat:
+    return FORMATS[job.order["format"]] if job.queue_id else DATASET_FORMATS[job.order["format"]]
+
+
 def require_same_rights(actor: Membership, job: ExportJob) -> None:
-    if job.started_at and job.rights != _rights(actor, job.queue, job.started_at):
+    if job.started_at and job.rights != rights_digest(actor, job.subject, job.started_at):
         raise PermissionDenied(
             "Since this file was made, items were removed or what you may read has changed. "
-            "Export the queue again."
+            + _again(job)
         )
 
 
@@ -95,10 +101,13 @@ def download_file(actor: Membership, job: ExportJob) -> FileResponse:
     try:
         file = job.file.open("rb")
     except FileNotFoundError:
-        raise ConflictError("This file is no longer kept. Export the queue again.") from None
-    kind = FORMATS[job.order["format"]]
-    name = kind.file_name(job.queue)
-    return FileResponse(file, as_attachment=True, filename=name, content_type=kind.media_type)
+        raise ConflictError("This file is no longer kept. " + _again(job)) from None
+    if isinstance(subject := job.subject, Queue):
+        name = FORMATS[job.order["format"]].file_name(subject)
+    else:
+        name = DatasetOrder(**job.order).file_name(subject)
+    media_type = format_of(job).media_type
+    return FileResponse(file, as_attachment=True, filename=name, content_type=media_type)
 
 
 def run_due_jobs() -> None:
@@ -115,18 +124,22 @@ def delete_expired_jobs() -> None:
     ExportJob.objects.filter(expires_at__lte=timezone.now()).delete()
 
 
-def _rights(actor: Membership, queue: Queue, moment: datetime) -> str:
-    """A digest of all that decided what the person could read at that moment."""
-    sight = Sight.in_reports(actor, queue)
-    rules = str(sight.others_answers), Lens.in_lists(actor, queue).hide_model_names
-    digest = hashlib.sha256(repr(rules).encode())
-    reached: list[QuerySet[Any]] = [visible_items(actor, queue).filter(created_at__lte=moment)]
-    if sight.others_answers == OthersAnswers.AFTER_SUBMIT:
-        reached.append(sight.reviews().filter(user=actor.user_id, submitted_at__lte=moment))
-    for rows in reached:
-        for row_id in rows.order_by("id").values_list("id", flat=True).iterator():
-            digest.update(row_id.bytes)
-    return digest.hexdigest()
+def _again(job: ExportJob) -> str:
+    return f"Export the {job.subject._meta.verbose_name} again."
+
+
+def _require_access(actor: Membership, job: ExportJob) -> None:
+    if job.queue_id:
+        job.queue = access_queue(actor, job.queue_id)
+    if job.dataset_id:
+        job.dataset = access_dataset(actor, job.dataset_id)
+
+
+def _export_of(actor: Membership, job: ExportJob) -> AnyExport:
+    _require_access(actor, job)
+    if isinstance(subject := job.subject, Queue):
+        return Export(actor, subject, Order(**job.order))
+    return DatasetExport(actor, subject, DatasetOrder(**job.order))
 
 
 @scopes_disabled()
@@ -154,9 +167,9 @@ def _write(job: ExportJob) -> None:
     if job.attempt > MOST_ATTEMPTS:
         raise ValidationError(f"It was interrupted {MOST_ATTEMPTS} times.")
     actor = get_object_or_404(Membership.objects.select_related("user"), user=job.user_id)
-    export = Export(actor, access_queue(actor, job.queue_id), Order(**job.order))
+    export = _export_of(actor, job)
     now = timezone.now()
-    _update(job, started_at=now, rights=_rights(actor, export.queue, now), total=export.rows.count)
+    _update(job, started_at=now, rights=rights_digest(actor, job.subject, now), total=export.count)
     reported = time.monotonic()
 
     def report(done: int) -> None:
@@ -165,10 +178,9 @@ def _write(job: ExportJob) -> None:
             _update(job, done=min(done, job.total), due_at=timezone.now() + LEASE)
             reported = time.monotonic()
 
-    export.rows.on_progress = report
     storage = job.file.storage
     with TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
-        scratch.writelines(export.chunks())
+        scratch.writelines(export.chunks(report))
         if job.file:
             storage.delete(job.file.name)
         # Named in the row first, so that even half a copy is deleted with it. Named by attempt,

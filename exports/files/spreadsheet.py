@@ -7,14 +7,11 @@ from typing import Any
 
 from annotation.content.kinds import judged_older_content
 from annotation.models import Item
-from core.spreadsheets import csv_chunks
+from core.spreadsheets import csv_chunks, fitted
 from exports.files.rows import Rows
 from exports.files.streams import to_json
 from exports.files.tables import Column, Table, only
 
-# Excel holds 32,767 UTF-16 units in a cell. One is kept for the mark before a formula.
-CELL_UNITS = 32_766
-CUT = "… [Cut to fit a spreadsheet's cell. The JSON Lines and Parquet files have all of it.]"
 # Even in characters that count double, this fits.
 SUMMARY_LENGTH = 16_000
 _WORDS = {None: None, True: "true", False: "false"}
@@ -53,10 +50,4 @@ def _cell(value: Any) -> Any:
         return _WORDS[value]
     if isinstance(value, datetime):
         return value.isoformat()
-    text = to_json(value) if isinstance(value, list) else value
-    if not isinstance(text, str) or len(text) <= SUMMARY_LENGTH:
-        return text
-    units = text.encode("utf-16-le")
-    if len(units) <= 2 * CELL_UNITS:
-        return text
-    return units[: 2 * (CELL_UNITS - len(CUT))].decode("utf-16-le", "ignore") + CUT
+    return fitted(to_json(value) if isinstance(value, list) else value)

@@ -14,11 +14,12 @@ from annotation.models import Queue
 from annotation.queues.progress import draft_count
 from core.dialogs import dialog_form, render_dialog
 from exports.files.downloads import download
-from exports.files.formats import FORMATS, Export, Order
+from exports.files.formats import Export, Order
 from exports.files.forms import ExportForm
 from exports.files.jobs import (
     access_job,
     download_file,
+    format_of,
     is_large,
     jobs_of,
     require_same_rights,
@@ -48,7 +49,7 @@ def export_queue(request: TenantRequest, queue_id: UUID) -> HttpResponseBase:
         draft_count=draft_count(actor, queue, among=export.items),
         reads_all=sight.sees_everything,
         is_large=is_large(export),
-        recent=[(job, FORMATS[job.order["format"]]) for job in recent],
+        recent=[(job, format_of(job)) for job in recent],
     )
 
 
@@ -62,8 +63,8 @@ def export_job(request: TenantRequest, exportjob_id: UUID) -> HttpResponse:
             require_same_rights(request.actor, job)
         except PermissionDenied as error:
             refusal = str(error)
-    context = {"job": job, "refusal": refusal, "format": FORMATS[job.order["format"]]}
-    place = {"queue": job.queue, "project": job.queue.project}
+    context = {"job": job, "refusal": refusal, "format": format_of(job)}
+    place = {"queue": job.queue, "project": job.subject.project}
     name = "job_state" if "HX-Request" in request.headers else "job"
     return render(request, f"exports/files/{name}.html", context | place)
 
@@ -79,7 +80,7 @@ def export_file(request: TenantRequest, exportjob_id: UUID) -> HttpResponseBase:
 def delete_export(request: TenantRequest, exportjob_id: UUID) -> HttpResponse:
     job = access_job(request.actor, exportjob_id)
     job.delete()
-    return redirect(job.queue)
+    return redirect(job.subject)
 
 
 def _selection(request: TenantRequest, queue: Queue) -> dict:

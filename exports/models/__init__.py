@@ -9,6 +9,7 @@ from exports.models.datasets import (
     Record,
     VersionTag,
 )
+from exports.models.experiments import Experiment, RunEvaluation
 from exports.models.files import ExportJob
 from exports.models.writeback import (
     AnnouncedItem,
@@ -27,12 +28,14 @@ __all__ = [
     "DatasetVersion",
     "DeletedQueue",
     "DueItem",
+    "Experiment",
     "ExportJob",
     "Feed",
     "PendingRecord",
     "QueueWebhook",
     "Record",
     "RemoteScore",
+    "RunEvaluation",
     "ScoreDestination",
     "VersionTag",
     "WriteBack",

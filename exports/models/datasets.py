@@ -26,6 +26,12 @@ class Dataset(TenantModel):
     record_count = models.PositiveIntegerField(default=0)
     updated_at = models.DateTimeField(default=timezone.now)
 
+    # See exports.datasets.reservations.
+    reserved_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    reserved_at = models.DateTimeField(null=True)
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="dataset_names")]
 
@@ -152,6 +158,7 @@ class DatasetJob(TenantModel):
         FILE = "file"
         EDIT = "edit"
         RESTORE = "restore"
+        COPY = "copy"
 
     class State(models.TextChoices):
         WAITING = "waiting"

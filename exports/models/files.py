@@ -5,10 +5,11 @@ from django.utils import timezone
 
 from accounts.models import TenantModel
 from annotation.models import Queue
+from exports.models.datasets import Dataset
 
 
 class ExportJob(TenantModel):
-    """A file of a queue, which a worker writes for one person."""
+    """A file of a queue or of a dataset, which a worker writes for one person."""
 
     class State(models.TextChoices):
         WAITING = "waiting"
@@ -16,9 +17,10 @@ class ExportJob(TenantModel):
         DONE = "done"
         FAILED = "failed"
 
-    queue = models.ForeignKey(Queue, models.CASCADE, related_name="+")
+    queue = models.ForeignKey(Queue, models.CASCADE, null=True, related_name="+")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
-    # The fields of exports.files.formats.Order.
+    # The fields of exports.files.formats.Order, or of exports.datasets.downloads.DatasetOrder.
     order = models.JSONField()
 
     state = models.CharField(max_length=7, choices=State, default=State.WAITING)
@@ -26,7 +28,7 @@ class ExportJob(TenantModel):
     due_at = models.DateTimeField(null=True, default=timezone.now)
     # Raised by each worker that takes it, so that one which lost its lease notices.
     attempt = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(help_text="In items.")
+    total = models.PositiveIntegerField(help_text="In items or records.")
     done = models.PositiveIntegerField(default=0)
     error = models.TextField(blank=True)
 
@@ -38,7 +40,14 @@ class ExportJob(TenantModel):
     expires_at = models.DateTimeField()
 
     def __str__(self) -> str:
-        return f"Export of {self.queue}"
+        return f"Export of {self.subject}"
 
     def get_absolute_url(self) -> str:
         return reverse("exports:export_job", args=[self.id])
+
+    @property
+    def subject(self) -> Queue | Dataset:
+        subject = self.queue or self.dataset
+        if subject is None:
+            raise ValueError("An export is of a queue or of a dataset.")
+        return subject

@@ -21,8 +21,10 @@ from exports.datasets.api.serializers import (
     RecordFilterSerializer,
     job_response,
 )
-from exports.datasets.downloads import MEDIA_TYPES, download
-from exports.datasets.filters import matching_records
+from exports.datasets.downloads import DATASET_FORMATS, DatasetExport, DatasetOrder
+from exports.files.api import ExportJobSerializer
+from exports.files.downloads import download
+from exports.files.jobs import jobs_of, start_job
 from ingestion.imports.uploads import uploaded_files
 
 
@@ -109,14 +111,46 @@ class ImportRecords(DatasetView):
         return job_response(self.actor, bulk.import_file(self.actor, dataset, **sent))
 
 
+class DatasetOrderSerializer(serializers.Serializer):
+    format = serializers.ChoiceField([(name, each.title) for name, each in DATASET_FORMATS.items()])
+    filter = RecordFilterSerializer(required=False)
+
+
+class DatasetExports(DatasetView):
+    serializer_class = ExportJobSerializer
+
+    @extend_schema(
+        summary="List a dataset's exports",
+        operation_id="datasets_exports_list",
+        responses=ExportJobSerializer(many=True),
+    )
+    def get(self, request: Request, dataset_id: UUID) -> Response:
+        """Your own, newest first."""
+        dataset = access_dataset(self.actor, dataset_id)
+        return self.paginated(jobs_of(self.actor).filter(dataset=dataset).order_by("-id"))
+
+    @extend_schema(
+        summary="Export a dataset in a worker",
+        request=DatasetOrderSerializer,
+        responses={202: ExportJobSerializer},
+    )
+    def post(self, request: Request, dataset_id: UUID) -> Response:
+        """Has a worker write a file. Get the export until its `state` is `done` or `failed`."""
+        dataset = access_dataset(self.actor, dataset_id)
+        order = DatasetOrder(**self.validated(DatasetOrderSerializer))
+        job = start_job(DatasetExport(self.actor, dataset, order))
+        return Response(ExportJobSerializer(job).data, status=202)
+
+
 def download_view(extension: str) -> Any:
+    media_type = DATASET_FORMATS[extension].media_type.partition(";")[0]
+
     class DownloadDataset(DatasetView):
-        @extend_schema(
-            parameters=[RecordFilterSerializer], responses={(200, MEDIA_TYPES[extension]): bytes}
-        )
+        @extend_schema(parameters=[RecordFilterSerializer], responses={(200, media_type): bytes})
         def get(self, request: Request, dataset_id: UUID) -> StreamingHttpResponse:
             """The records as far as you may read them."""
             dataset = access_dataset(self.actor, dataset_id)
-            return download(self.actor, *matching_records(dataset, request.query_params), extension)
+            order = DatasetOrder(format=extension, filter=request.query_params.dict())
+            return download(DatasetExport(self.actor, dataset, order))
 
     return DownloadDataset.as_view()

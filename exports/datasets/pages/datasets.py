@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.access import access_project
@@ -18,11 +18,12 @@ from core.forms import errors_shown_on
 from core.paging import paginate
 from exports.datasets import actions, bulk, feeds
 from exports.datasets.access import access_dataset, require_dataset_manager
-from exports.datasets.downloads import MEDIA_TYPES, download
+from exports.datasets.downloads import DATASET_FORMATS, DatasetExport, DatasetOrder
 from exports.datasets.drafts import Outcome
-from exports.datasets.filters import matching_records
 from exports.datasets.pages.common import after_job, ask, news_of
 from exports.datasets.pages.forms import DatasetForm, ImportForm
+from exports.files.downloads import download
+from exports.files.jobs import start_job
 from exports.models import Dataset
 from ingestion.imports.uploads import uploaded_files
 
@@ -92,13 +93,16 @@ def _import(request: TenantRequest, dataset: Dataset) -> HttpResponse:
     return render_dialog(request, "exports/datasets/dialogs/import.html", form)
 
 
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 @tenant_view(Dataset)
 def download_dataset(request: TenantRequest, dataset_id: UUID, extension: str) -> HttpResponseBase:
+    """A POST has a worker write it."""
     dataset = access_dataset(request.actor, dataset_id)
-    if extension not in MEDIA_TYPES:
+    if extension not in DATASET_FORMATS:
         raise Http404
-    return download(request.actor, *matching_records(dataset, request.GET), extension)
+    order = DatasetOrder(format=extension, filter=request.GET.dict())
+    export = DatasetExport(request.actor, dataset, order)
+    return redirect(start_job(export)) if request.method == "POST" else download(export)
 
 
 @require_safe

@@ -23,7 +23,7 @@ from core.paging import paginate
 from core.wording import counted
 from exports.datasets import bulk
 from exports.datasets.access import access_dataset
-from exports.datasets.downloads import MEDIA_TYPES, TITLES
+from exports.datasets.downloads import DATASET_FORMATS
 from exports.datasets.editing import change_records
 from exports.datasets.filters import FILTERS, NO_SPLIT, matching_records, selected_records
 from exports.datasets.jobs import unfinished_jobs
@@ -32,6 +32,7 @@ from exports.datasets.pages.forms import RecordForm, RecordTagsForm, SplitForm
 from exports.datasets.queueing import send_to_queue
 from exports.datasets.reading import Reader
 from exports.datasets.versions import find_record, find_version, record_history, records_in
+from exports.files import jobs as files
 from exports.models import Dataset
 
 MOST_SPLITS_OFFERED = 50
@@ -49,6 +50,8 @@ def record_list(request: TenantRequest, dataset_id: UUID) -> HttpResponse:
     last_job = dataset.jobs.defer("orders").filter(created_by=actor.user_id).order_by("id").last()
     # A failure shows until the dataset has moved on.
     has_failed = last_job and last_job.error and last_job.created_at > dataset.updated_at
+    match_count = records.count()
+    recent_files = files.jobs_of(actor).filter(dataset=dataset).order_by("-id")[:3]
     return render_tab(
         request,
         dataset,
@@ -56,7 +59,7 @@ def record_list(request: TenantRequest, dataset_id: UUID) -> HttpResponse:
         version=version,
         page=page,
         records=Reader(actor).show(page.rows),
-        match_count=records.count(),
+        match_count=match_count,
         filters={name: request.GET[name] for name in FILTERS if request.GET.get(name)},
         splits=[
             (name or NO_SPLIT, count)
@@ -66,7 +69,9 @@ def record_list(request: TenantRequest, dataset_id: UUID) -> HttpResponse:
         feeds=[
             (feed, manages(actor, feed.queue)) for feed in dataset.feeds.select_related("queue")
         ],
-        extensions=dict(zip(MEDIA_TYPES, TITLES, strict=True)),
+        formats=DATASET_FORMATS,
+        is_large=match_count > files.AT_ONCE,
+        recent_files=[(job, files.format_of(job)) for job in recent_files],
     )
 
 

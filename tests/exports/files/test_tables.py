@@ -9,8 +9,8 @@ from django.test.utils import CaptureQueriesContext
 
 from annotation.blindness import Sight
 from annotation.items.filters import ItemFilter
+from core.spreadsheets import CUT
 from exports.files.rows import Rows
-from exports.files.spreadsheet import CUT
 from tests.annotation.fixtures import RUBRIC, items_of, review, values
 from tests.exports.datasets.fixtures import adjudicate, ok, save
 from tests.exports.files.reading import fetch, lines, loaded_by_datasets, parquet, sheet, unzipped

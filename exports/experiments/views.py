@@ -1,0 +1,146 @@
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
+
+from accounts.access import access_project
+from accounts.models import Project
+from accounts.tenancy import TenantRequest, tenant_view
+from annotation.items.direct import open_queues
+from annotation.items.forms import FlagForm
+from annotation.labels.specs import LabelType
+from annotation.labels.templates import TEMPLATES
+from annotation.queues.actions import create_queue
+from core.dialogs import dialog_form, render_dialog
+from core.forms import errors_shown_on
+from core.paging import paginate
+from core.wording import counted
+from exports.experiments import actions
+from exports.experiments.actions import access_experiment, visible_experiments
+from exports.experiments.queueing import pair_experiments, queue_pairs
+from exports.experiments.results import Results
+from exports.models import Experiment
+
+PAGE_SIZE = 20
+MOST_OFFERED = 100
+
+
+class ExperimentForm(forms.ModelForm):
+    class Meta:
+        model = Experiment
+        fields = ["name", "description"]
+
+
+@require_safe
+@tenant_view(Project)
+def experiment_list(request: TenantRequest, project_id: UUID) -> HttpResponse:
+    project = access_project(request.actor, project_id)
+    experiments = visible_experiments(request.actor).filter(project=project)
+    page = paginate(experiments, cursor=request.GET.get("cursor"), limit=PAGE_SIZE)
+    return render(request, "exports/experiments/list.html", {"project": project, "page": page})
+
+
+@require_safe
+@tenant_view(Experiment)
+def experiment_figures(request: TenantRequest, experiment_id: UUID) -> HttpResponse:
+    """Cells of the list, which would be slow if it waited for the sums of all its rows."""
+    results = Results(access_experiment(request.actor, experiment_id))
+    return render(request, "exports/experiments/figures.html", {"results": results})
+
+
+@require_safe
+@tenant_view(Experiment)
+def experiment_page(request: TenantRequest, experiment_id: UUID) -> HttpResponse:
+    experiment = access_experiment(request.actor, experiment_id)
+    others = _others(request, experiment)
+    other = get_object_or_404(others, id=named) if (named := request.GET.get("beside")) else None
+    sides = [Results(each) for each in (experiment, other) if each]
+    context = {
+        "project": experiment.project,
+        "experiment": experiment,
+        "other": other,
+        "others": list(dict.fromkeys([*others[:MOST_OFFERED], *filter(None, [other])])),
+        "sides": sides,
+        "evaluations": _by_label([side.evaluations for side in sides]),
+        "run_evaluations": _by_label([side.run_evaluations for side in sides]),
+        "is_manager": actions.manages_experiment(request.actor, experiment),
+    }
+    return render(request, "exports/experiments/experiment.html", context)
+
+
+@require_POST
+@tenant_view(Experiment)
+def pair_with_another(request: TenantRequest, experiment_id: UUID, other_id: UUID) -> HttpResponse:
+    actor, experiment = request.actor, access_experiment(request.actor, experiment_id)
+    other = get_object_or_404(_others(request, experiment), id=other_id)
+    queues = open_queues(actor, experiment.project_id)
+    comparing = [q.id for q in queues if LabelType.PREFERENCE in {e.type for e in q.active_labels}]
+    form = dialog_form(request, FlagForm, queues=queues.filter(id__in=comparing))
+    form.fields["name"].help_text = "It asks which answer is better, and hides the models' names."
+    pairing = pair_experiments(actor, experiment, other)
+    if form.is_valid() and pairing.pairs:
+        with errors_shown_on(form):
+            template, name = TEMPLATES["pairwise"], form.cleaned_data["name"]
+            queue = form.cleaned_data["queue"] or create_queue(
+                actor, experiment.project, name=name, labels=template.labels, **template.settings
+            )
+            added = queue_pairs(actor, experiment, other, queue).added
+            messages.success(request, f"Added {counted(added, 'pair')}.")
+            return redirect(queue)
+    context = {"experiment": experiment, "other": other, "pairing": pairing}
+    return render_dialog(request, "exports/experiments/pair.html", form, **context)
+
+
+@require_POST
+@tenant_view(Experiment)
+def rename_experiment(request: TenantRequest, experiment_id: UUID) -> HttpResponse:
+    experiment = access_experiment(request.actor, experiment_id)
+    actions.require_experiment_manager(request.actor, experiment)
+    form = dialog_form(request, ExperimentForm, initial=dict(vars(experiment)))
+    if form.is_valid():
+        actions.update_experiment(request.actor, experiment, **form.cleaned_data)
+        return redirect(experiment)
+    words = {"title": "Name and description", "submit": "Save"}
+    return render_dialog(request, "exports/datasets/dialogs/form.html", form, **words)
+
+
+@require_POST
+@tenant_view(Experiment)
+def delete_experiment(request: TenantRequest, experiment_id: UUID) -> HttpResponse:
+    experiment = access_experiment(request.actor, experiment_id)
+    actions.require_experiment_manager(request.actor, experiment)
+    form = dialog_form(request, forms.Form)
+    if form.is_valid():
+        actions.delete_experiment(request.actor, experiment)
+        messages.success(request, f"Deleted “{experiment}”.")
+        return redirect("exports:experiments", experiment.project_id)
+    return render_dialog(request, "exports/experiments/delete.html", form, experiment=experiment)
+
+
+def _others(request: TenantRequest, experiment: Experiment) -> QuerySet[Experiment]:
+    in_project = visible_experiments(request.actor).filter(project=experiment.project_id)
+    return in_project.exclude(id=experiment.id)
+
+
+def _by_label(sides: list[list[Any]]) -> dict[str, list[list[Any]]]:
+    """The rows of a table: for each label, what each side has under it."""
+    labels = sorted({each.label for side in sides for each in side})
+    return {label: [[e for e in side if e.label == label] for side in sides] for label in labels}
+
+
+_ONE = "experiments/<uuid:experiment_id>"
+
+urlpatterns = [
+    path("projects/<uuid:project_id>/experiments", experiment_list, name="experiments"),
+    path(_ONE, experiment_page, name="experiment"),
+    path(f"{_ONE}/figures", experiment_figures, name="experiment_figures"),
+    path(f"{_ONE}/pair/<uuid:other_id>", pair_with_another, name="pair_experiments"),
+    path(f"{_ONE}/rename", rename_experiment, name="rename_experiment"),
+    path(f"{_ONE}/delete", delete_experiment, name="delete_experiment"),
+]
