@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -65,3 +66,10 @@ def test_build_dataset(run, owner, queue, item):
     record = json.loads(run("build_dataset", queue.id))
 
     assert record["expected_output"]["pass"] is True
+
+
+def test_datadog_queue(run, add_trace):
+    an_hour_ago = time.time_ns() - 3600 * 10**9
+    failed, _ = add_trace(error={}, start_ns=an_hour_ago), add_trace(start_ns=an_hour_ago)
+
+    assert run("datadog_queue") == f"{failed.trace_id} The tool timed out.\n"

@@ -13,6 +13,8 @@ from rest_framework.response import Response
 from accounts.api.base import TenantAPIView
 from accounts.models import Membership, Project
 from annotation.access import access_queue, require_colleague
+from annotation.content.blocks.adding import MOST_DISPLAYS_AT_ONCE, add_displays
+from annotation.content.blocks.serializers import BlocksField
 from annotation.content.pairing import find_pairs
 from annotation.content.references import Reference
 from annotation.items import adding
@@ -71,6 +73,12 @@ class NewItemsSerializer(ContentSerializer):
     """Send one of the lists, or a `query`."""
 
     pairs = _list_of(PairReferenceSerializer())
+    display_blocks = serializers.ListField(
+        child=BlocksField(),
+        required=False,
+        max_length=MOST_DISPLAYS_AT_ONCE,
+        help_text="Each entry is the blocks of one item.",
+    )
 
 
 class AddedSerializer(serializers.Serializer):
@@ -106,6 +114,8 @@ def listed_in(sent: dict[str, Any]) -> list[Reference]:
 
 def add_sent(actor: Membership, queue: Queue, sent: dict[str, Any]) -> adding.Added:
     """`sent` has been validated by `NewItemsSerializer`."""
+    if "display_blocks" in sent:
+        return add_displays(actor, queue, sent["display_blocks"])
     if "query" in sent:
         return adding.add_found(actor, queue, *found_by(actor, queue.project, sent))
     return adding.add_items(actor, queue, listed_in(sent))

@@ -19,6 +19,7 @@ from annotation.api.reports import ItemSerializer, item_response
 from annotation.api.selections import FilterSerializer, SelectionSerializer, take_selection
 from annotation.assignments.actions import Mode, assign
 from annotation.blindness import Sight
+from annotation.content.blocks.serializers import BlocksContentSerializer
 from annotation.content.lens import Lens
 from annotation.content.serializers import (
     PairContentSerializer,
@@ -86,6 +87,7 @@ class ItemContent(ItemView):
                 SessionContentSerializer,
                 PairContentSerializer,
                 RecordContentSerializer,
+                BlocksContentSerializer,
             ],
             resource_type_field_name=None,
         ),

@@ -13,6 +13,7 @@ from django.db.models.functions import Coalesce, Length
 from rest_framework import serializers
 
 from accounts.models import Membership, Project
+from core.api.strictness import refuse_unknown_fields
 from core.paging import Page, paginate
 from datadog_api.base import Json
 from ingestion.models import Span
@@ -40,6 +41,7 @@ class FilterSerializer(serializers.Serializer):
     query = _text()
     span_id = _text()
     trace_id = _text()
+    session_id = _text(trim_whitespace=False)
     span_kind = _text()
     span_name = _text(trim_whitespace=False)
     ml_app = _text()
@@ -48,6 +50,11 @@ class FilterSerializer(serializers.Serializer):
 
     def get_fields(self) -> dict[str, serializers.Field]:
         return super().get_fields() | {"from": _text()}
+
+    def to_internal_value(self, data: Json) -> Any:
+        # Ignoring a filter would export spans that were not asked for.
+        refuse_unknown_fields(self, data, tolerated=serializers.Serializer)
+        return super().to_internal_value(data)
 
 
 class PageSerializer(serializers.Serializer):
@@ -108,8 +115,9 @@ def _matching(actor: Membership, project: Project, filters: Json) -> QuerySet[Sp
         return search(project, filters["query"], actor=actor, mode=Mode.SPANS)
     tags = dict(filters["tags"])
     # These two are tags only on spans that came from Datadog's SDKs.
-    terms = [term("session_id", value=tags.pop("session_id"))] if "session_id" in tags else []
+    sessions = filter(None, (filters["session_id"], tags.pop("session_id", "")))
     applications = filter(None, (filters["ml_app"], tags.pop("ml_app", "")))
+    terms = [term("session_id", value=each) for each in sessions]
     terms += (term("tags", value=f"{key}:{value}") for key, value in tags.items())
     columns = {
         "span_id": normalise_id(filters["span_id"]),

@@ -69,5 +69,5 @@ def _nested(query: QueryDict) -> Json:
             asked["options"][name] = value
         elif name == "sort":
             asked[name] = value
-    asked["filter"]["tags"] = tags
+    asked["filter"].setdefault("tags", tags)
     return asked

@@ -120,7 +120,11 @@ def test_filters_and_times_choose_single_spans(find, project):
     assert filtered() == ["late", "other", "old"]
     assert filtered(to=now // 10**6 - 120_000) == ["other", "old"]
     assert filtered(trace_id="t1") == filtered(ml_app="shop") == ["late", "old"]
-    assert filtered(**{"tag][session_id": "chat-1"}) == ["late", "old"]
+    assert (
+        filtered(**{"tag][session_id": "chat-1"})
+        == filtered(session_id="chat-1")
+        == ["late", "old"]
+    )
     for filters in ({"span_id": "late"}, {"span_kind": "tool"}, {"span_name": "late"}):
         assert filtered(**filters) == ["late"]
     assert filtered(**{"tag][team": "a b"}) == ["late"]
@@ -152,6 +156,7 @@ def test_pages_skip_and_repeat_nothing(find, keyed, member, project, monkeypatch
         ({"filter[from]": "yesterday"}, "filter.from: Write a time"),
         ({"filter[to]": "now-1d"}, "after `to`"),
         ({"filter[query]": "@nonsense:1"}, "nonsense"),
+        ({"filter[traceid]": "t1"}, "Did you mean trace_id"),
         ({"page[limit]": 5001}, "page.limit"),
         ({"page[cursor]": "1.forged"}, "cursor"),
     ],

@@ -13,6 +13,7 @@ Block = dict[str, Any]
 
 MAX_BLOCKS = 100
 MAX_TRACE_BLOCKS = 10
+MAX_HEADER_LENGTH = 2000
 MAX_CHARACTERS = 5_000_000
 
 # The field that each type of block cannot do without.
@@ -59,6 +60,9 @@ class BlockSerializer(serializers.Serializer):
             raise serializers.ValidationError({needed: f"A block of type {kind} needs this."})
         if kind in ("markdown", "text", "header") and not isinstance(attrs[needed], str):
             raise serializers.ValidationError({needed: f"In a {kind} block, this is text."})
+        if kind == "header" and len(attrs[needed]) > MAX_HEADER_LENGTH:
+            message = f"A header has at most {MAX_HEADER_LENGTH:,} characters."
+            raise serializers.ValidationError({needed: message})
         return attrs
 
     def to_representation(self, instance: Block) -> Block:
