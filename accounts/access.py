@@ -10,7 +10,8 @@ from accounts.models import Membership, Project, Role
 
 
 def visible_projects(actor: Membership) -> QuerySet[Project]:
-    return Project.objects.none() if actor.is_outside_expert else Project.objects.all()
+    projects = Project.objects.filter(deleted_at=None)
+    return projects.none() if actor.is_outside_expert else projects
 
 
 def access_project(actor: Membership, project_id: UUID) -> Project:

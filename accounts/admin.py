@@ -65,7 +65,7 @@ class UserAdmin(ExistingRowsAdmin):
 
 @admin.register(Organization, site=site)
 class OrganizationAdmin(ExistingRowsAdmin):
-    list_display = fields = readonly_fields = ("name", "id", "people", "created_at")
+    list_display = fields = readonly_fields = ("name", "id", "people", "created_at", "deleted_at")
     search_fields = ["name"]
     ordering = ["name"]
 

@@ -59,7 +59,7 @@ def find_organization(name_or_id: str) -> Organization | None:
     named = Q(name=name_or_id)
     with suppress(ValueError):
         named |= Q(id=UUID(name_or_id))
-    found = list(Organization.objects.filter(named).order_by("id"))
+    found = list(Organization.objects.filter(named, deleted_at=None).order_by("id"))
     if len(found) > 1:
         ids = ", ".join(str(each.id) for each in found)
         raise ValidationError(

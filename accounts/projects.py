@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
@@ -22,6 +24,11 @@ def rename_project(actor: Membership, project: Project, *, name: str) -> Project
         _save_as(project, name)
         audit.record(actor, "project.renamed", summary, project_id=project.id)
     return project
+
+
+def lock_project(project_id: UUID) -> None:
+    """Held while a queue or a dataset is made, and by whoever has to know them all."""
+    Project.objects.filter(id=project_id).select_for_update(no_key=True).exists()
 
 
 def _save_as(project: Project, name: str) -> Project:

@@ -19,7 +19,7 @@ from core.prepared import Prepared
 
 
 def visible_queues(actor: Membership) -> QuerySet[Queue]:
-    queues = Queue.objects.select_related("project", "owner")
+    queues = _queues()
     if not actor.is_outside_expert:
         return queues
     listed = QueueGrant.objects.filter(content_object=OuterRef("id"), user=actor.user_id)
@@ -43,7 +43,7 @@ def reviewable_queues(actor: Membership) -> QuerySet[Queue]:
         Q(user=actor.user_id) | Q(expires_at__lte=Now()), queue=OuterRef("id")
     )
     some_left = Exists(untouched) | Exists(held) | Exists(free.filter(~Exists(done)))
-    return Queue.objects.filter(allowed, some_left, archived=False)
+    return _queues().select_related(None).filter(allowed, some_left, archived=False)
 
 
 def visible_items(actor: Membership, queue: Queue) -> QuerySet[Item]:
@@ -114,14 +114,19 @@ def access_item(actor: Membership, item_id: UUID) -> Item:
     return item
 
 
+def _queues() -> QuerySet[Queue]:
+    return Queue.objects.select_related("project", "owner").filter(project__deleted_at=None)
+
+
 @Prepared
 def _queue(queue_id: UUID) -> QuerySet[Queue]:
-    return Queue.objects.select_related("project", "owner").filter(id=queue_id)
+    return _queues().filter(id=queue_id)
 
 
 @Prepared
 def _item(item_id: UUID) -> QuerySet[Item]:
-    return Item.objects.select_related("queue", "trace").filter(id=item_id)
+    items = Item.objects.select_related("queue", "trace")
+    return items.filter(id=item_id, queue__project__deleted_at=None)
 
 
 def why_not_annotatable(actor: Membership, item: Item) -> Exception | None:

@@ -30,6 +30,8 @@ MANAGING = {
     "migrate": "create or upgrade the database",
     "bootstrap": "create an organization, project and account, with keys",
     "import": "import trace files",
+    "backup": "write the whole installation to one file",
+    "restore": "load a backup into an empty database",
 }
 EPILOG = """\
 `tracejury COMMAND --help` explains one command. `tracejury help` lists Django's, which work too.

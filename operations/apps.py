@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 from core.slots import fill_slot
@@ -8,3 +10,4 @@ class OperationsConfig(AppConfig):
 
     def ready(self) -> None:
         fill_slot("banner", "operations/faults.html")
+        import_module("operations.deletion.registration")

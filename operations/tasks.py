@@ -1,8 +1,25 @@
-from core.background import sweep
+from core.background import LONG, sweep, task
+from operations.deletion.running import run_due_deletions
 from operations.monitoring import heartbeats
+from operations.retention.expiring import apply_due_retention
 
 
 @sweep(every=10)
 def hear_beat() -> None:
     """That this runs shows that beat does, and that its messages reach a worker."""
     heartbeats.record_heartbeat(heartbeats.BEAT)
+
+
+@task(queue=LONG)
+def run_deletions() -> None:
+    run_due_deletions()
+
+
+@sweep(every=10, queue=LONG)
+def resume_deletions() -> None:
+    run_due_deletions()
+
+
+@sweep(every=60, queue=LONG)
+def apply_retention() -> None:
+    apply_due_retention()

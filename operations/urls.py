@@ -1,4 +1,4 @@
-from django.urls import URLResolver
+from operations.deletion import urls as deletion
 
 app_name = "operations"
-urlpatterns: list[URLResolver] = []
+urlpatterns = [*deletion.pages]

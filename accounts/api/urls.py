@@ -8,7 +8,6 @@ urlpatterns = [
     path("members/<uuid:membership_id>", people.MemberView.as_view(), name="member"),
     path("invitations", people.InvitationsView.as_view(), name="invitations"),
     path("invitations/<uuid:invitation_id>", people.InvitationView.as_view(), name="invitation"),
-    path("organization", organizations.OrganizationView.as_view(), name="organization"),
     path("organizations", organizations.OrganizationsView.as_view(), name="organizations"),
     path("audit-log", organizations.AuditLogView.as_view(), name="audit_log"),
     path("projects", organizations.ProjectsView.as_view(), name="projects"),

@@ -9,6 +9,7 @@ from django.db import transaction
 
 from accounts import audit
 from accounts.models import Membership, Project
+from accounts.projects import lock_project
 from annotation.access import (
     adjudicators,
     listed_reviewers,
@@ -55,6 +56,7 @@ def create_queue(
 ) -> Queue:
     """`settings` are those named in SETTINGS. Whoever makes a queue owns it."""
     require_colleague(actor)
+    lock_project(project.id)
     queue = Queue(project=project, owner=actor.user, **settings)
     queue.clean_fields()
     queue.save()

@@ -12,7 +12,7 @@ from exports.models import Dataset
 
 
 def visible_datasets(actor: Membership) -> QuerySet[Dataset]:
-    datasets = Dataset.objects.select_related("project")
+    datasets = Dataset.objects.select_related("project").filter(project__deleted_at=None)
     return datasets.none() if actor.is_outside_expert else datasets
 
 

@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 
 from accounts import audit
 from accounts.models import Membership, Project
+from accounts.projects import lock_project
 from annotation.access import require_colleague
 from annotation.models import Item, Queue
 from core.errors import ConflictError
@@ -20,6 +21,7 @@ from exports.models import Dataset
 def create_dataset(actor: Membership, project: Project, **settings: Any) -> Dataset:
     """`settings` are `name`, `description` and `metadata`."""
     require_colleague(actor)
+    lock_project(project.id)
     dataset = Dataset(project=project, created_by=actor.user, **settings)
     _save(dataset)
     dataset.versions.create(number=0, summary="Made the dataset", created_by=actor.user)

@@ -8,7 +8,6 @@ from ingestion.sdks import urls as sdk_urls
 
 project_routes = [
     path("traces", traces.TraceListView.as_view(), name="traces"),
-    path("traces/<text:trace_id>", traces.TraceView.as_view(), name="trace"),
     path("sessions", sessions.SessionListView.as_view(), name="sessions"),
     path("sessions/<text:session_id>", sessions.SessionView.as_view(), name="session"),
     path("imports", imports.ImportListView.as_view(), name="imports"),
@@ -17,7 +16,6 @@ project_routes = [
 ]
 
 urlpatterns = [
-    path("projects/<uuid:project_id>", traces.ProjectView.as_view(), name="project"),
     path("projects/<uuid:project_id>/", include(project_routes)),
     *explorer.routes,
     path("imports/<uuid:import_id>", imports.ImportView.as_view(), name="import"),

@@ -3,14 +3,17 @@
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from typing import BinaryIO, cast
 
 from django.conf import settings
+from django.utils import timezone
 
 from accounts.models import Project
 from core.text import clean_json, clean_text
 from ingestion.formats.base import Item, Limits
 from ingestion.formats.files import read_file
+from ingestion.intake.deleted import admit_again
 from ingestion.intake.ingest import Ingested, ingest
 from ingestion.intake.log import note_refusal
 from ingestion.records.rejections import Rejection, UnreadableError
@@ -86,12 +89,16 @@ def import_file(
     seen: Seen,
     checkpoint: Callable[[], None],
     report: Callable[[Rejection], None] = lambda _: None,
+    *,
+    offered_at: datetime | None = None,
 ) -> None:
     """Carry on from `progress`, and update it.
 
     `checkpoint` runs in each part's transaction. `report` hears of every rejection, of which
-    `progress` keeps only the first.
+    `progress` keeps only the first. A trace that was deleted before the file was offered, by
+    default now, is wanted again.
     """
+    offered_at = offered_at or timezone.now()
 
     def note(part: Ingested) -> None:
         progress.add(part)
@@ -108,6 +115,8 @@ def import_file(
                 checkpoint()
                 continue
             progress.items_done, progress.bytes_done = items_read, source.position
+            trace_ids = (item.trace_id for item in items if isinstance(item, SpanRecord))
+            admit_again(project, trace_ids, deleted_before=offered_at)
             ingest(project, items[-unstored:], source=SOURCE, place=name, on_stored=note)
     except UnreadableError as error:
         progress.error = clean_text(str(error))

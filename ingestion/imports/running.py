@@ -77,7 +77,15 @@ def _read(upload: Import) -> dict[str, Any]:
         _save(upload, due_at=timezone.now() + LEASE, stalls=stalls, **asdict(progress))
 
     with upload.file.open("rb") as stream:
-        import_file(upload.project, upload.name, stream, progress, seen, checkpoint)
+        import_file(
+            upload.project,
+            upload.name,
+            stream,
+            progress,
+            seen,
+            checkpoint,
+            offered_at=upload.created_at,
+        )
     bytes_done = progress.bytes_done if progress.error else upload.size
     return {"error": progress.error, "bytes_done": bytes_done, **seen.counts(progress.rejected)}
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import chain, compress
 from uuid import UUID
-
-from django.db import transaction
 
 from accounts.models import Project
 from ingestion.formats.base import Item
+from ingestion.intake.deleted import CAUSE, atomic_unless_deleted, deleted_among
 from ingestion.intake.log import count_arrivals, note_problems
 from ingestion.models import IntakeProblem
 from ingestion.records.rejections import Rejection
 from ingestion.records.signals import SignalRecord
 from ingestion.records.spans import SpanRecord
-from ingestion.signals.store import store_signals
+from ingestion.signals.store import StoredSignals, store_signals
 from ingestion.traces.batch import Batch
 from ingestion.traces.store import StoredSpans, store_batch
 
@@ -59,12 +59,15 @@ def ingest(
                 dropped.append(item)
             case Rejection():
                 rejections.append(item)
+    if deleted := deleted_among(project, (each.trace_id for each in chain(spans, signals))):
+        dropped += [Dropped("", CAUSE) for each in (*spans, *signals) if each.trace_id in deleted]
+        spans = [each for each in spans if each.trace_id not in deleted]
 
     # Apart from the spans: each locks traces, and two rounds of locks in one transaction
     # could deadlock. Both are idempotent, so a retry after a failure in between is harmless.
-    stored_signals = store_signals(project, signals, source=source)
+    stored_signals = _store_signals(project, signals, deleted, source)
     batch = Batch(project, spans)
-    with transaction.atomic():
+    with atomic_unless_deleted(project, batch.sent):
         stored = store_batch(batch)
         rejections += stored.rejections + stored_signals.rejections
         result = Ingested(
@@ -85,3 +88,16 @@ def ingest(
         note_problems(project, source, IntakeProblem.Outcome.REJECTED, rejections, place=place)
         note_problems(project, source, IntakeProblem.Outcome.DROPPED, dropped, place=place)
     return result
+
+
+def _store_signals(
+    project: Project, signals: list[SignalRecord], deleted: set[str], source: str
+) -> StoredSignals:
+    is_wanted = [each.trace_id not in deleted for each in signals]
+    stored = StoredSignals()
+    if wanted := list(compress(signals, is_wanted)):
+        with atomic_unless_deleted(project, [each.trace_id for each in wanted]):
+            stored = store_signals(project, wanted, source=source)
+    ids = iter(stored.ids)
+    stored.ids = [next(ids) if each else None for each in is_wanted]
+    return stored

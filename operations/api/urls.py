@@ -1,3 +1,3 @@
-from django.urls import URLResolver
+from operations.deletion import urls as deletion
 
-urlpatterns: list[URLResolver] = []
+urlpatterns = [*deletion.routes]

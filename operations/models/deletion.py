@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
@@ -47,6 +49,10 @@ class Deletion(TenantModel):
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    def update_if_ours(self, **columns: Any) -> bool:
+        """False if another worker has taken it."""
+        return bool(Deletion.objects.filter(id=self.id, attempt=self.attempt).update(**columns))
 
     @property
     def state(self) -> str:

@@ -1,0 +1,156 @@
+from typing import Any
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.access import access_project, require_admin
+from accounts.api import organizations
+from accounts.api.base import TenantAPIView
+from annotation.sampling.matching import mistakes_in
+from ingestion.api import traces
+from ingestion.query.search import search
+from ingestion.records.ids import MAX_ID_LENGTH
+from ingestion.traces.access import access_trace
+from operations.deletion import actions
+from operations.deletion.actions import Choice
+from operations.models import Deletion
+
+TAGS = ["deleting"]
+
+
+class DeletionSerializer(serializers.ModelSerializer):
+    state = serializers.ChoiceField(["removing", "done"], read_only=True)
+    project_id = serializers.UUIDField(
+        read_only=True, allow_null=True, help_text="Of deleted traces, while it exists."
+    )
+
+    class Meta:
+        model = Deletion
+        fields = read_only_fields = (
+            "id",
+            "kind",
+            "state",
+            "project_id",
+            "trace_count",
+            "requested_by",
+            "created_at",
+            "finished_at",
+        )
+
+
+class TracesToDeleteSerializer(serializers.Serializer):
+    trace_ids = serializers.ListField(
+        child=serializers.CharField(max_length=MAX_ID_LENGTH, trim_whitespace=False),
+        required=False,
+        min_length=1,
+        max_length=actions.MOST_IDS,
+    )
+    user_id = serializers.CharField(
+        required=False, trim_whitespace=False, help_text="Every trace of this end user."
+    )
+    query = serializers.CharField(required=False, help_text="Every trace that matches.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if len(attrs) != 1:
+            raise serializers.ValidationError("Give one of trace_ids, user_id and query.")
+        return attrs
+
+
+class LossesSerializer(serializers.Serializer):
+    traces = serializers.IntegerField()
+    items = serializers.IntegerField()
+    reviews = serializers.IntegerField(help_text="Submitted ones.")
+    records = serializers.IntegerField(help_text="In datasets.")
+
+
+def _accepted(deletion: Deletion) -> Response:
+    return Response(DeletionSerializer(deletion).data, status=202)
+
+
+class _ChoosingView(TenantAPIView):
+    def choice(self, project_id: UUID) -> Choice:
+        project = access_project(self.actor, project_id)
+        require_admin(self.actor)
+        sent = self.validated(TracesToDeleteSerializer)
+        if "trace_ids" in sent:
+            return Choice.by_ids(project, sent["trace_ids"])
+        if "user_id" in sent:
+            return Choice.by_end_user(project, sent["user_id"])
+        with mistakes_in("query"):
+            return Choice(project, search(project, sent["query"], actor=self.actor))
+
+
+class ProjectDeletionsView(_ChoosingView):
+    serializer_class = DeletionSerializer
+
+    @extend_schema(
+        summary="List a project's deletions of traces, newest first",
+        tags=TAGS,
+        responses=serializer_class(many=True),
+    )
+    def get(self, request: Request, project_id: UUID) -> Response:
+        project = access_project(self.actor, project_id)
+        return self.paginated(actions.visible_deletions(self.actor).filter(project=project))
+
+    @extend_schema(
+        summary="Delete traces, with their items, reviews and dataset records",
+        tags=TAGS,
+        request=TracesToDeleteSerializer,
+        responses={202: serializer_class},
+    )
+    def post(self, request: Request, project_id: UUID) -> Response:
+        return _accepted(actions.delete_traces(self.actor, self.choice(project_id)))
+
+
+class DeletionPreviewView(_ChoosingView):
+    serializer_class = LossesSerializer
+
+    @extend_schema(
+        summary="Count what deleting some traces would take with it",
+        tags=TAGS,
+        request=TracesToDeleteSerializer,
+    )
+    def post(self, request: Request, project_id: UUID) -> Response:
+        losses = actions.losses_of_traces(self.actor, self.choice(project_id))
+        return Response(self.get_serializer(losses).data)
+
+
+class DeletionView(TenantAPIView):
+    serializer_class = DeletionSerializer
+
+    @extend_schema(summary="See whether a deletion is done", tags=TAGS)
+    def get(self, request: Request, deletion_id: UUID) -> Response:
+        deletion = get_object_or_404(actions.visible_deletions(self.actor), id=deletion_id)
+        return Response(self.get_serializer(deletion).data)
+
+
+# Deleting reaches into every app, so these three routes of lower apps get their last method here.
+
+
+class TraceView(traces.TraceView):
+    @extend_schema(summary="Delete a trace", tags=TAGS, responses={202: DeletionSerializer})
+    def delete(self, request: Request, project_id: UUID, trace_id: str) -> Response:
+        trace = access_trace(self.actor, project_id, trace_id)
+        choice = Choice.by_ids(trace.project, [trace.trace_id])
+        return _accepted(actions.delete_traces(self.actor, choice))
+
+
+class ProjectView(traces.ProjectView):
+    @extend_schema(summary="Delete a project", tags=TAGS, responses={202: DeletionSerializer})
+    def delete(self, request: Request, project_id: UUID) -> Response:
+        return _accepted(actions.delete_project(self.actor, access_project(self.actor, project_id)))
+
+
+class OrganizationView(organizations.OrganizationView):
+    @extend_schema(
+        summary="Delete the token's organization",
+        tags=TAGS,
+        parameters=[OpenApiParameter("name", required=True, description="Its name, to confirm.")],
+        responses={202: DeletionSerializer},
+    )
+    def delete(self, request: Request) -> Response:
+        return _accepted(actions.delete_organization(self.actor, name=request.GET.get("name", "")))

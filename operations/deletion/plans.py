@@ -1,0 +1,114 @@
+"""What each kind of deletion removes, in order. Any of it may be stopped and begun again."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.models import AuditEvent, Organization, Project
+from annotation.rules.states import SWITCHED_ON, lock_rule
+from core.batches import batched
+from exports.models import DatasetJob, ExportJob
+from operations.deletion import copies, mentions
+from operations.deletion.hiding import TRACES_AT_ONCE, hide_traces, lock_takers
+from operations.deletion.purging import Steps, dependants_of, purge
+from operations.deletion.targets import Targets
+from operations.models import Deletion
+
+Kind = Deletion.Kind
+
+
+class NotYetError(Exception):
+    """Other work that is under way could still add to what has to go."""
+
+
+def steps_of(deletion: Deletion) -> Steps:
+    if deletion.kind == Kind.ORGANIZATION:
+        yield from _remove_organization(deletion)
+        return
+    project = deletion.project
+    if project and not project.deleted_at and deletion.bin:
+        if deletion.kind == Kind.RETENTION:
+            yield from _remove_expired(project, deletion.bin)
+        else:
+            yield from _remove_chosen(deletion, project, deletion.bin)
+    yield from purge(Project.objects.filter(id=deletion.bin_id))
+
+
+def hide_in_batches(deletion: Deletion, row_ids: Iterable[UUID]) -> Steps:
+    for some in batched(row_ids, TRACES_AT_ONCE):
+        with transaction.atomic():
+            hide_traces(deletion, some)
+        yield
+
+
+def _remove_chosen(deletion: Deletion, project: Project, bin_: Project) -> Steps:
+    began_at = timezone.now()
+    # A file that was being imported may hold more of the end user's traces.
+    is_importing = project.imports.filter(
+        due_at__isnull=False, created_at__lt=deletion.created_at
+    ).exists()
+    jobs = DatasetJob.objects.filter(dataset__project=project)
+    had_jobs = jobs.filter(due_at__isnull=False).exists()
+    if deletion.end_user:
+        theirs = project.traces.filter(user_id=deletion.end_user)
+        yield from hide_in_batches(deletion, list(theirs.values_list("id", flat=True)))
+    _let_takers_finish(project)
+    targets = Targets.of(project, bin_.traces.all(), deletion.awaited_ids)
+    # Before the items too, since only they tell which messages are about a pair.
+    yield from mentions.remove_messages(targets)
+    yield from copies.remove_items(targets.item_ids)
+    yield from copies.remove_records(targets)
+    yield from _remove_mentions(targets, deletion.end_user)
+    # A job may yet write a record from a trace that it read before.
+    if is_importing or had_jobs or jobs.filter(created_at__gte=began_at).exists():
+        raise NotYetError
+    # Which items a file holds is not known, and a file is soon made again.
+    yield from purge(ExportJob.objects.filter(queue__project=project))
+
+
+def _let_takers_finish(project: Project) -> None:
+    """Whoever read a trace just before it was hidden may be about to commit a copy of it."""
+    for rule in project.rules.filter(state__in=SWITCHED_ON):
+        with transaction.atomic():
+            lock_rule(rule)
+    with transaction.atomic():
+        lock_takers(project)
+
+
+def _remove_expired(project: Project, bin_: Project) -> Steps:
+    """No item or record was made from these. A session that goes on keeps what is said of it."""
+    targets = Targets.of(project, bin_.traces.all(), [])
+    sessions = project.traces.values_list("session_id", flat=True).distinct()
+    ongoing = chain.from_iterable(
+        sessions.filter(session_id__in=some) for some in batched(targets.session_ids)
+    )
+    yield from _remove_mentions(replace(targets, session_ids=targets.session_ids - set(ongoing)))
+
+
+def _remove_mentions(targets: Targets, end_user: str = "") -> Steps:
+    yield from mentions.remove_signals(targets, end_user)
+    yield from mentions.remove_from_rules(targets)
+    yield from mentions.remove_messages(targets)
+    yield from mentions.remove_from_samples(targets)
+    yield from mentions.remove_from_intake_log(targets)
+
+
+def _remove_organization(deletion: Deletion) -> Steps:
+    """This deletion stays, and its entry in the audit log."""
+    yield from purge(Deletion.objects.exclude(id=deletion.id))
+    yield from purge(Project.objects.all())
+    yield from purge(AuditEvent.objects.exclude(action="organization.deleted"))
+    # The rows of these went with their projects, and no index would find them by organization.
+    done = {Deletion, AuditEvent, Project}
+    unvisited = [Project]
+    while unvisited:
+        new = {model for model, _ in dependants_of(unvisited.pop())} - done
+        done |= new
+        unvisited += new
+    for model, field in dependants_of(Organization):
+        if model not in done:
+            yield from purge(model._base_manager.filter(**{field: deletion.organization_id}))
