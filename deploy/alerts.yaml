@@ -1,0 +1,38 @@
+# Prometheus alerting rules. Every web process reports the whole installation, hence `max`.
+groups:
+  - name: tracejury
+    rules:
+      - alert: TraceJuryDown
+        expr: max(up{job="tracejury"}) == 0
+        for: 2m
+        annotations:
+          summary: The web server or its database does not answer.
+      - alert: TraceJuryPartNotRunning
+        expr: max by (part) (tracejury_running) == 0
+        for: 2m
+        annotations:
+          summary: "{{ $labels.part }} has not been heard from."
+      - alert: TraceJuryRulesAreLate
+        expr: max by (work) (tracejury_backlog_age_seconds{work=~"settling|rules|session_rules|triage"}) > 120
+        for: 5m
+        annotations:
+          summary: "Work on {{ $labels.work }} has waited {{ $value | humanizeDuration }}."
+      - alert: TraceJuryWorkIsLate
+        expr: max by (work) (tracejury_backlog_age_seconds{work!~"backfills|indexing"}) > 1800
+        for: 5m
+        annotations:
+          summary: "Work on {{ $labels.work }} has waited {{ $value | humanizeDuration }}."
+      - alert: TraceJuryGaveUp
+        expr: max by (work) (tracejury_given_up) > 0
+        annotations:
+          summary: "{{ $value }} messages ({{ $labels.work }}) are no longer retried."
+      - alert: TraceJuryRequestsFail
+        expr: max by (kind, status) (rate(tracejury_requests_total{status=~"5.."}[5m])) > 0.1
+        for: 5m
+        annotations:
+          summary: "Requests ({{ $labels.kind }}) are answered with {{ $labels.status }}."
+      - alert: TraceJuryIntakeIsRefused
+        expr: max by (status) (rate(tracejury_requests_total{kind="intake", status=~"4.."}[5m])) > 1
+        for: 10m
+        annotations:
+          summary: "Senders of traces are answered with {{ $labels.status }}."
