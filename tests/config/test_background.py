@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from config.cli import main
-from core.background import LONG, sweep, task
+from core.background import LONG, OUTBOUND, sweep, task
 
 
 @task()
@@ -32,6 +32,11 @@ def hold(name):
     touch(name)
     while not Path("released").exists():
         time.sleep(0.1)
+
+
+@task(queue=OUTBOUND)
+def call_out(name):
+    touch(name)
 
 
 @task()
@@ -66,9 +71,16 @@ def test_quick_tasks_and_sweeps_run_while_long_tasks_fill_their_worker(with_task
     server = with_tasks().start()
     eventually((server.folder / "swept").exists)
 
-    wake(server, *[("hold", f"held-{n}") for n in range(20)], ("fail",), ("touch", "quick"))
+    wake(
+        server,
+        *[("hold", f"held-{n}") for n in range(20)],
+        ("fail",),
+        ("touch", "quick"),
+        ("call_out", "outbound"),
+    )
 
     eventually((server.folder / "quick").exists)
+    eventually((server.folder / "outbound").exists)
     eventually(lambda: len(list(server.folder.glob("held-*"))) == 4)
     eventually(lambda: "The task __main__.fail failed." in server.output)
     assert "ValueError" in server.output

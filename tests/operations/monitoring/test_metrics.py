@@ -53,7 +53,9 @@ def test_metrics_need_their_own_token(client, owner, settings):
     for who in (client, owner.pages):
         assert who.get("/metrics").status_code == 401
     for wrong in (owner.token, "é"):
-        assert client.get("/metrics", headers={"Authorization": f"Bearer {wrong}"}).status_code == 401
+        assert (
+            client.get("/metrics", headers={"Authorization": f"Bearer {wrong}"}).status_code == 401
+        )
 
 
 def test_intake_and_requests_are_counted(scrape, send, owner):
@@ -62,7 +64,9 @@ def test_intake_and_requests_are_counted(scrape, send, owner):
     owner.api.get("/me"), owner.pages.get("/me")
     after = scrape()
 
-    intake = {result: n for (result, _), n in added("tracejury_intake_total", after, before).items()}
+    intake = {
+        result: n for (result, _), n in added("tracejury_intake_total", after, before).items()
+    }
     assert intake == {"new_traces": 3, "new_spans": 3}
     assert added("tracejury_requests_total", after, before) == {
         ("intake", "200"): 2,

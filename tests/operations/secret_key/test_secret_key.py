@@ -41,7 +41,9 @@ def test_a_generated_key_must_be_the_databases_and_a_chosen_one_becomes_it(db, c
 
 def test_two_factor_secrets_are_encrypted_and_older_ones_come_through_the_upgrade(member):
     key, codes = set_up_two_factor(sign_in(member.email)), recovery_codes()
-    [step] = import_module("accounts.migrations.0003_encrypt_two_factor_secrets").Migration.operations
+    [step] = import_module(
+        "accounts.migrations.0003_encrypt_two_factor_secrets"
+    ).Migration.operations
 
     def stored():
         return str(list(Authenticator.objects.values_list("data")))
