@@ -12,12 +12,14 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.models import Membership, Project
+from accounts.projects import lock_project
 from annotation.access import require_colleague
 from exports.models import Experiment, RunEvaluation
 
 
 def visible_experiments(actor: Membership) -> QuerySet[Experiment]:
     experiments = Experiment.objects.select_related("project", "dataset", "created_by")
+    experiments = experiments.filter(project__deleted_at=None)
     return experiments.none() if actor.is_outside_expert else experiments.order_by("-id")
 
 
@@ -104,7 +106,7 @@ def evaluate_runs(
 
 def _set_name(experiment: Experiment, name: str) -> None:
     """Under the project's lock, so that scripts which start together get different numbers."""
-    Project.objects.filter(id=experiment.project_id).select_for_update(no_key=True).exists()
+    lock_project(experiment.project_id)
     last = experiment.project.experiments.filter(name=name).aggregate(last=Max("number"))["last"]
     experiment.name, experiment.number = name, (last or 0) + 1
 

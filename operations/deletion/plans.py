@@ -6,6 +6,7 @@ from itertools import chain
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import AuditEvent, Organization, Project
@@ -66,8 +67,9 @@ def _remove_chosen(deletion: Deletion, project: Project, bin_: Project) -> Steps
     # A job may yet write a record from a trace that it read before.
     if is_importing or had_jobs or jobs.filter(created_at__gte=began_at).exists():
         raise NotYetError
-    # Which items a file holds is not known, and a file is soon made again.
-    yield from purge(ExportJob.objects.filter(queue__project=project))
+    # Which traces a file holds is not known, and a file is soon made again.
+    exports = Q(queue__project=project) | Q(dataset__project=project)
+    yield from purge(ExportJob.objects.filter(exports))
 
 
 def _let_takers_finish(project: Project) -> None:

@@ -10,10 +10,13 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.models import Project
-from annotation.models import Item, ItemStatus
+from annotation.models import Display, Item, ItemStatus
 from core.batches import batched
 from exports.models import Record
 from ingestion.models import Trace
+from ingestion.records.ids import normalise_id
+
+_TRACE_BLOCK = "llmobs_trace"
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Targets:
         ).iterator():
             if first in self.trace_ids or (kind == Item.Kind.PAIR and second in self.trace_ids):
                 found.add(item_id)
+        showing = displays_showing_traces(Display.objects.filter(item__queue__project=self.project))
+        found.update(item_id for item_id, shown in showing if shown & self.trace_ids)
         return found
 
     @cached_property
@@ -74,6 +79,9 @@ class Targets:
             elif source and source.get("type") == Item.Kind.DATASET_RECORD:
                 original = source["dataset_id"], source["record_id"]
                 copies.setdefault(original, []).append((dataset_id, key))
+        for dataset_id, key, shown in records_showing_traces(states):
+            if shown & self.trace_ids:
+                found[dataset_id, key] = None
         ordered = list(found)
         for dataset_id, key in ordered:
             ordered += copies.pop((str(dataset_id), key), [])
@@ -93,6 +101,28 @@ def named_in(source: Mapping[str, Any] | None) -> tuple[list[str], str | None]:
     return [source[key] for key in ("trace_id", "a", "b") if key in source], source.get(
         "session_id"
     )
+
+
+def displays_showing_traces(displays: QuerySet[Display]) -> Iterator[tuple[UUID, set[str]]]:
+    """The id of each item whose blocks may show traces, with the ids of those."""
+    rows = displays.filter(blocks__contains=_TRACE_BLOCK).values_list("item", "blocks")
+    return ((item_id, _shown_in(blocks)) for item_id, blocks in rows.iterator(20))
+
+
+def records_showing_traces(records: QuerySet[Record]) -> Iterator[tuple[UUID, str, set[str]]]:
+    """The same for records that were made from such items, by their dataset and key."""
+    rows = records.filter(source__contains=Item.Kind.DISPLAY_BLOCK, input__contains=_TRACE_BLOCK)
+    for dataset_id, key, blocks in rows.values_list("dataset", "key", "input").iterator(20):
+        yield dataset_id, key, _shown_in(blocks)
+
+
+def _shown_in(blocks: Any) -> set[str]:
+    """A record's input may have been edited into anything."""
+    return {
+        normalise_id(str(block.get("traceId")))
+        for block in (blocks if isinstance(blocks, list) else [])
+        if isinstance(block, dict) and block.get("type") == _TRACE_BLOCK
+    }
 
 
 def _ids(rows: QuerySet[Any]) -> Iterator[UUID]:

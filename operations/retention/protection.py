@@ -9,10 +9,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Project
-from annotation.models import Item, ItemStatus
+from annotation.models import Display, Item, ItemStatus
+from core.batches import batched
 from exports.models import PendingRecord
 from ingestion.models import Trace
-from operations.deletion.targets import named_in
+from operations.deletion.targets import displays_showing_traces, named_in, records_showing_traces
 
 
 def cutoff(days: int) -> datetime:
@@ -29,13 +30,14 @@ class Protection:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        # What records were made from, in any version. Only reading them all can tell.
+        # What blocks show, and what records of any version were made from. Only reading them all can tell.
         self._trace_ids: set[str] = set()
         self._session_ids: set[str | None] = set()
         self._read_up_to: dict[UUID, int] = {}
+        self._displays_read: set[UUID] = set()
 
     def catch_up(self) -> None:
-        """Read the records that were written since the last time, and those on their way."""
+        """Read what has been written since the last time, and the records on their way."""
         notes = PendingRecord.objects.filter(dataset__project=self.project, feed=None)
         for reference in notes.values_list("reference", flat=True):
             if reference["kind"] == Item.Kind.SESSION:
@@ -48,7 +50,14 @@ class Protection:
                 trace_ids, session_id = named_in(source)
                 self._trace_ids.update(trace_ids)
                 self._session_ids.add(session_id)
+            self._trace_ids.update(*(shown for *_, shown in records_showing_traces(new)))
             self._read_up_to[dataset.id] = dataset.current_version
+        queues = list(self.project.queues.all())
+        items = Item.objects.filter(queue__in=queues, kind=Item.Kind.DISPLAY_BLOCK)
+        for some in batched(set(items.values_list("id", flat=True)) - self._displays_read):
+            showing = displays_showing_traces(Display.objects.filter(item__in=some))
+            self._trace_ids.update(*(shown for _, shown in showing))
+            self._displays_read.update(some)
 
     def unprotected(self, traces: Sequence[Any]) -> list[UUID]:
         """Each has an `id`, a `trace_id` and a `session_id`. Gives the ids of some."""

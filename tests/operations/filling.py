@@ -11,7 +11,7 @@ from annotation import tasks as annotation_tasks
 from annotation.models import Queue
 from core.encryption import encrypt
 from exports import tasks as export_tasks
-from exports.models import Dataset, WriteBack
+from exports.models import Dataset, Experiment, WriteBack
 from exports.writeback.reconciling import reconcile
 from ingestion import tasks as ingestion_tasks
 from ingestion.dashboard.widgets import save_widget
@@ -68,6 +68,7 @@ def fill(project, owner, member):
         {"session_ids": [SESSION, "other-session"]},
         {"spans": [{"trace_id": THEIRS[0], "span_id": each} for each in ("reply", "late")]},
         {"pairs": [{"a": OTHERS[0], "b": THEIRS[1]}, {"a": "awaited", "b": THEIRS[0]}]},
+        {"display_blocks": [[{"type": "llmobs_trace", "traceId": THEIRS[0]}]]},
     ):
         ok(api.post(f"/queues/{queue.id}/items", content))
     ok(api.post(f"/queues/{queue.id}/samples", {"size": 3}))
@@ -158,7 +159,7 @@ def _connect(project):
 def _review(queue, owner, member):
     for item in items_of(queue):
         if item.can_be_read:
-            is_theirs = MARKER in item.content_id + item.second_id
+            is_theirs = MARKER in item.content_id + item.second_id or item.kind == "display_block"
             note = f"Quoting {MARKER}" if is_theirs else "Fine"
             review(owner, item, note=f"{note} at first", **{"pass": False})
             review(owner, item, note=note, **{"pass": True})
@@ -198,6 +199,7 @@ def _make_records(owner, queue, dataset, of_records):
 
 def _leave_work_pending(project, owner, member, queue, by_rule):
     ok(owner.api.post(f"/queues/{queue.id}/exports", {"format": "jsonl"}))
+    ok(owner.api.post(f"/datasets/{queue.feeds.get().dataset_id}/exports", {"format": "jsonl"}))
     with outside_any_scope():
         export_tasks.write_export_files()
     assert take_next(member, by_rule)
@@ -217,6 +219,9 @@ def _add_settings(project, owner, queue, short_lived):
         )
     )
     assert owner.api.delete(f"/queues/{short_lived.id}").status_code == 204
+    Experiment.objects.create(project=project, name="Baseline").run_evaluations.create(
+        run=1, label="f1", value=2**64 + 1
+    )
     save_widget(owner.actor, project, "rate", {"kind": "feedback", "label": "thumbs"})
     SavedView.objects.create(project=project, name="Errors", parameters={"q": "status:error"})
 

@@ -22,7 +22,7 @@ def left(project):
 
 def test_only_old_traces_that_nobody_uses_expire(project, owner, queue, dataset, work, monkeypatch):
     monkeypatch.setattr(expiring, "TRACES_AT_ONCE", 4)
-    used = {"whole", "of-span", "a", "b", "half-pair", "recorded", "once-recorded"}
+    used = {"whole", "of-span", "a", "b", "half-pair", "shown", "recorded", "once-recorded"}
     store(project, *used, f"{MARKER}-alone")
     store(project, "turn-1", "turn-2", session_id="queued")
     store(project, f"{MARKER}-1", f"{MARKER}-2", session_id=MARKER)
@@ -35,6 +35,7 @@ def test_only_old_traces_that_nobody_uses_expire(project, owner, queue, dataset,
     for content in (
         {"trace_ids": ["whole"]},
         {"session_ids": ["queued"]},
+        {"display_blocks": [[{"type": "llmobs_trace", "traceId": "shown"}]]},
         {"spans": [{"trace_id": "of-span", "span_id": "root"}]},
         {"pairs": [{"a": "a", "b": "b"}, {"a": "awaited", "b": "half-pair"}]},
     ):
@@ -53,7 +54,7 @@ def test_only_old_traces_that_nobody_uses_expire(project, owner, queue, dataset,
     everything = left(project)
 
     preview = ok(owner.api.post(f"{path}/preview", {"days": 30}))
-    assert (preview["would_go"], preview["would_stay"]) == (4, 9)
+    assert (preview["would_go"], preview["would_stay"]) == (4, 10)
     assert "days" in errors_of(owner.api.put(path, {"days": 0}))
     work()
     assert left(project) == everything

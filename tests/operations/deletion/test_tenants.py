@@ -45,7 +45,8 @@ def every_address(project, filled):
         "rule_id": project.rules.first().id,
         "connection_id": project.connections.get().id,
         "import_id": project.imports.get().id,
-        "exportjob_id": ExportJob.objects.get().id,
+        "exportjob_id": ExportJob.objects.first().id,
+        "experiment_id": project.experiments.get().id,
         "view_id": project.views.get().id,
         "widget_id": project.widgets.get().id,
     }

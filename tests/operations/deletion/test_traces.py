@@ -15,7 +15,7 @@ from tests.annotation.fixtures import confirmed, review, take_next
 from tests.exports.datasets.fixtures import ok, records_of
 from tests.ingestion.builders import evaluation, otlp_request, otlp_span, span
 from tests.operations.filling import END_USER, MARKER, OTHERS, THEIRS, start_upload
-from tests.operations.reading import all_rows, places_holding
+from tests.operations.reading import all_files, all_rows, places_holding
 from tests.support.clients import errors_of, outside_any_scope, text_of
 
 
@@ -31,10 +31,10 @@ def listed(person, project, what="traces"):
     return sorted({row["trace_id"] for row in person.api.all(f"/projects/{project.id}/{what}")})
 
 
-# These hold no text of any one trace, but settings, counts, hashes, ids of our own, or content
-# that people sent apart from traces. A new model goes here, or `fill` must put the marker in it.
+# These hold no text of any one trace, but settings, counts, hashes or ids of our own.
+# A new model goes here, or `fill` must put the marker in it.
 WITHOUT_TRACE_CONTENT = {
-    "annotation": """Assignment Backfill Display Draw ItemCount Label Lease Occupancy Outbox Pairing
+    "annotation": """Assignment Backfill Draw ItemCount Label Lease Occupancy Outbox Pairing
         PendingTraces PendingTriage Queue QueueGrant Rule RulePeriod Selection Triage Visit
         VisitCount Webhook""",
     "exports": """Dataset DatasetJob DatasetRule DatasetVersion DeletedQueue DueItem Experiment
@@ -55,7 +55,7 @@ def test_an_end_user_is_gone_from_every_table_and_file_though_workers_are_killed
     }
     before = places_holding(MARKER)
     assert may_hold_content - before == set()
-    assert any(place.startswith("queue_files/") for place in before)
+    assert len(before & set(all_files())) == 2
     kept = [owner.api.get(f"/projects/{project.id}/traces/{each}").json() for each in OTHERS]
     preview = ok(owner.api.post(f"/projects/{project.id}/deletions/preview", {"user_id": END_USER}))
     had = _sizes()
