@@ -14,7 +14,7 @@ endif
 # Without cached bytecode, every command and test server spends seconds compiling Django again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint benchmark runtime-dependencies all-dependencies
+.PHONY: run test lint benchmark drills runtime-dependencies all-dependencies
 
 run: runtime-dependencies
 	@exec $(BIN)/tracejury serve $(ARGS)
@@ -33,6 +33,9 @@ lint: all-dependencies
 
 benchmark: all-dependencies
 	$(BIN)/python -m benchmarks.intake $(ARGS)
+
+drills: all-dependencies
+	$(BIN)/python -m benchmarks.drills $(ARGS)
 
 # --inexact leaves a developer's tools in place.
 runtime-dependencies: | $(filter .tools/%,$(UV))

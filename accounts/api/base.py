@@ -10,6 +10,7 @@ from rest_framework.serializers import BaseSerializer, Serializer
 
 from accounts.models import Membership
 from accounts.tenancy import tenant_scope
+from core.api.lengths import refuse_long_lists
 from core.api.strictness import refuse_unknown_fields
 
 
@@ -35,6 +36,7 @@ class TenantAPIView(GenericAPIView):
         if is_body:
             options["data"] = self.request.data
         serializer = serializer_class(**options)
+        refuse_long_lists(serializer, options["data"])
         if is_body:
             # What this route replies with may be sent back as it was read.
             read_only = self.serializer_class or Serializer

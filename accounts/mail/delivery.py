@@ -15,7 +15,8 @@ from core import counters
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(minutes=5)
+# Each step of a talk with the server may take a whole timeout, and there are about this many.
+LEASE = timedelta(seconds=10 * (settings.EMAIL_TIMEOUT or 0))
 FIRST_DELAY = timedelta(seconds=5)
 LONGEST_DELAY = timedelta(minutes=10)
 # A server that is set up wrongly also refuses "for good", so its operator gets time to mend it.

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -10,6 +9,7 @@ from accounts.api.base import TenantAPIView
 from annotation.access import access_queue, require_manager
 from annotation.label_import import actions
 from core.api.pagination import OnePage
+from core.limits.uploads import UploadParser
 
 
 class LabelFileSerializer(serializers.Serializer):
@@ -50,7 +50,7 @@ class LabelImportView(TenantAPIView):
 
 
 class ImportLabels(LabelImportView):
-    parser_classes = [MultiPartParser]
+    parser_classes = [UploadParser]
 
     @extend_schema(
         summary="Import labels from a CSV file",

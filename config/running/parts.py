@@ -41,7 +41,7 @@ class WebServer(BaseApplication):
         options = {
             "bind": f"fd://{os.dup(self.listener.fileno())}",
             # With threads, a long upload or download does not count as a process that hangs.
-            "worker_class": "gthread",
+            "worker_class": "config.running.web_worker.WebWorker",
             "workers": settings.TRACEJURY_WEB_PROCESSES,
             "threads": settings.TRACEJURY_WEB_THREADS,
             "preload_app": True,

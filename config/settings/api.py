@@ -2,6 +2,8 @@ from config.settings.environment import env
 
 TRACEJURY_MAX_REQUEST_BYTES = env.int("TRACEJURY_MAX_REQUEST_BYTES", 32 * 2**20)
 TRACEJURY_MAX_JSON_DEPTH = env.int("TRACEJURY_MAX_JSON_DEPTH", 200)
+# For each key or token. 0 is no limit.
+TRACEJURY_MAX_REQUESTS_PER_MINUTE = env.int("TRACEJURY_MAX_REQUESTS_PER_MINUTE", 6000)
 TRACEJURY_PAGE_SIZE = env.int("TRACEJURY_PAGE_SIZE", 100)
 TRACEJURY_MAX_PAGE_SIZE = env.int("TRACEJURY_MAX_PAGE_SIZE", 1000)
 
@@ -10,6 +12,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = TRACEJURY_MAX_REQUEST_BYTES
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["accounts.api.authentication.ApiTokenAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["accounts.admission.AdmissionThrottle"],
     "DEFAULT_PARSER_CLASSES": ["core.api.parsers.StorableJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "core.api.negotiation.IgnoreAcceptHeader",

@@ -22,8 +22,9 @@ DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": 
 if _redis_url := env.str("REDIS_URL", ""):
     _timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
     _cache = {
-        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "BACKEND": "core.cache.RedisWithStandby",
         "LOCATION": _redis_url,
+        "STANDBY": DATA_DIR / "cache",
         "OPTIONS": _timeouts,
     }
     CELERY_BROKER_URL = _redis_url
@@ -56,6 +57,6 @@ if env.str("EMAIL_URL", ""):
 else:
     EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
     EMAIL_FILE_PATH = DATA_DIR / "mail"
-EMAIL_TIMEOUT = 15
+EMAIL_TIMEOUT = env.int("TRACEJURY_EMAIL_TIMEOUT_SECONDS", 15)
 _mail_domain = BASE_URL.hostname if ":" not in (BASE_URL.hostname or "") else "localhost"
 DEFAULT_FROM_EMAIL = env.str("TRACEJURY_EMAIL_FROM", "") or f"TraceJury <tracejury@{_mail_domain}>"

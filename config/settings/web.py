@@ -17,7 +17,8 @@ TRACEJURY_BASE_URL = BASE_URL.geturl()
 # At least two, since one Python process uses one core. At most four by default, since each thread
 # keeps a database connection.
 TRACEJURY_WEB_PROCESSES = env.int("TRACEJURY_WEB_PROCESSES", min(max(os.cpu_count() or 2, 2), 4))
-TRACEJURY_WEB_THREADS = env.int("TRACEJURY_WEB_THREADS", 8)
+# A third of them are kept from whoever floods the server.
+TRACEJURY_WEB_THREADS = env.int("TRACEJURY_WEB_THREADS", 12)
 
 ALLOWED_HOSTS = [
     split_domain_port(BASE_URL.netloc)[0],
@@ -57,6 +58,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "core.limits.middleware.PageLimitsMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",

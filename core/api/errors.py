@@ -1,11 +1,14 @@
 """Every refusal has one shape: `{"errors": [{"field", "code", "message"}]}`."""
 
+import logging
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core import exceptions as django_exceptions
+from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
@@ -13,9 +16,14 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
+from core.api.exceptions import TooLarge
 from core.errors import ConflictError, UnavailableError
 
+logger = logging.getLogger(__name__)
+
 API_ROOT = "/api/v1/"
+
+MOST_ERRORS = 1000
 
 _NOT_A_FIELD = {"detail", "non_field_errors"}
 
@@ -38,18 +46,15 @@ class Conflict(exceptions.APIException):
 class Unavailable(exceptions.APIException):
     status_code = 503
     default_code = "unavailable"
-
-
-class TooLarge(exceptions.APIException):
-    status_code = 413
-    default_code = "too_large"
+    # DRF sends this as Retry-After.
+    wait = 1
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     error = _as_api_exception(error)
     response = exception_handler(error, context)
     if response is not None and isinstance(error, exceptions.APIException):
-        response.data = {"errors": list(_flatten(error.detail, ""))}
+        response.data = {"errors": list(islice(_flatten(error.detail, ""), MOST_ERRORS))}
     return response
 
 
@@ -64,6 +69,9 @@ def _as_api_exception(error: Exception) -> Exception:
             return TooLarge(f"The body is over TRACEJURY_MAX_REQUEST_BYTES ({limit:,} bytes).")
         case django_exceptions.BadRequest():
             return exceptions.ValidationError(str(error))
+        case OperationalError() | InterfaceError():
+            logger.warning("The API asked a caller to retry: %s", type(error).__name__)
+            return Unavailable("The database is unavailable. Try again.")
         case Http404():
             return exceptions.NotFound()
         case UnavailableError():

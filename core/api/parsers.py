@@ -7,6 +7,8 @@ from django.core.exceptions import RequestDataTooBig
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
 
+from core.api.exceptions import TooLarge
+from core.expansion import values_fault
 from core.text import clean_json
 
 
@@ -22,6 +24,8 @@ class StorableJSONParser(JSONParser):
         body = stream.read(settings.TRACEJURY_MAX_REQUEST_BYTES + 1)
         if len(body) > settings.TRACEJURY_MAX_REQUEST_BYTES:
             raise RequestDataTooBig
+        if fault := values_fault(body):
+            raise TooLarge(f"The body is too large: {fault}.")
         try:
             document = json.loads(body)
         except ValueError as error:

@@ -1,10 +1,15 @@
 """DRF drops a field that it does not know, so a misspelt restriction would quietly be none."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from rest_framework.exceptions import ErrorDetail, ValidationError
 from rest_framework.serializers import BaseSerializer, Field, ListSerializer, Serializer
+
+# At each level. Looking for a near match is slow, and a body may have a million.
+MOST_NAMED = 100
 
 
 def refuse_unknown_fields(
@@ -20,16 +25,16 @@ def refuse_unknown_fields(
 
 
 def _unknown(field: Field | None, data: Any) -> dict[Any, Any]:
-    faults: dict[Any, Any] = {}
+    faults: Iterable[tuple[Any, Any]] = ()
     if isinstance(field, ListSerializer) and isinstance(data, list):
-        faults = {index: _unknown(field.child, each) for index, each in enumerate(data)}
+        faults = ((index, _unknown(field.child, each)) for index, each in enumerate(data))
     elif isinstance(field, Serializer) and isinstance(data, dict):
         known = field.fields
-        faults = {
-            name: _unknown(known[name], value) if name in known else _no_such(name, list(known))
+        faults = (
+            (name, _unknown(known[name], value) if name in known else _no_such(name, list(known)))
             for name, value in data.items()
-        }
-    return {key: fault for key, fault in faults.items() if fault}
+        )
+    return dict(islice(((key, fault) for key, fault in faults if fault), MOST_NAMED))
 
 
 def _no_such(name: str, known: list[str]) -> ErrorDetail:

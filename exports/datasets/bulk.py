@@ -14,6 +14,7 @@ from accounts.models import Membership
 from annotation.access import require_colleague, require_manager
 from annotation.content.references import Reference
 from annotation.models import Item, Queue
+from core.limits.uploads import size_fault
 from core.text import clean_text
 from core.wording import counted
 from exports.datasets.actions import create_dataset, dataset_named
@@ -23,7 +24,6 @@ from exports.datasets.jobs import start_job
 from exports.datasets.recipes import Recipe
 from exports.datasets.versions import differing
 from exports.models import Dataset, DatasetJob, DatasetVersion, Record
-from ingestion.imports.reading import size_fault
 
 # Up to these sizes, the person waits for the result.
 AT_ONCE_RECORDS = 1000

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice, repeat
@@ -17,6 +17,7 @@ from ingestion.formats.agents import aider
 from ingestion.formats.base import Format, Item, Limits, Record
 from ingestion.formats.json_stream import read_json_records
 from ingestion.formats.registry import FORMATS, recognise
+from ingestion.records.allowance import TooMuchError
 from ingestion.records.cleaning import clean_signal, clean_span
 from ingestion.records.json_values import TOO_DEEP, as_dict
 from ingestion.records.rejections import Rejection, UnreadableError
@@ -38,13 +39,19 @@ _CONTAINERS = {
 }
 
 
-def read_file(stream: BinaryIO, limits: Limits = Limits()) -> Iterator[Item]:  # noqa: B008
+def read_file(
+    stream: BinaryIO,
+    limits: Limits = Limits(),  # noqa: B008
+    *,
+    on_unpacked: Callable[[int], None] | None = None,
+) -> Iterator[Item]:
     """Yield records that are safe to store, and a rejection for each one that is not.
 
     Raises `UnreadableError` for a file of no known format, before yielding anything, and for one
     that proves too large or damaged, after yielding what came before that point.
+    `on_unpacked` hears the size of each block that comes out of a gzipped file.
     """
-    with _opened(stream, limits) as source:
+    with _opened(stream, limits, on_unpacked) as source:
         yield from _read_content(source, limits)
 
 
@@ -80,11 +87,13 @@ class NoHeaderError(UnreadableError):
 
 
 @contextmanager
-def _opened(stream: BinaryIO, limits: Limits) -> Iterator[io.BufferedReader]:
+def _opened(
+    stream: BinaryIO, limits: Limits, on_unpacked: Callable[[int], None] | None = None
+) -> Iterator[io.BufferedReader]:
     try:
         source = _limited(stream, limits)
         if source.peek(2).startswith(_GZIP_MAGIC):
-            source = _limited(gzip.GzipFile(fileobj=source), limits)
+            source = _limited(gzip.GzipFile(fileobj=source), limits, on_unpacked)
         yield source
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise UnreadableError(f"The gzip file is damaged or cut short: {error}.") from None
@@ -93,7 +102,8 @@ def _opened(stream: BinaryIO, limits: Limits) -> Iterator[io.BufferedReader]:
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, stream: Any, limit: int) -> None:
+    def __init__(self, stream: Any, limit: int, on_read: Callable[[int], None] | None) -> None:
+        self._on_read = on_read
         self._stream = stream
         self._limit = limit
         self._count = 0
@@ -108,12 +118,16 @@ class _Counted(io.RawIOBase):
             raise UnreadableError(
                 f"The file holds more than TRACEJURY_MAX_IMPORT_BYTES ({self._limit:,} bytes)."
             )
+        if self._on_read:
+            self._on_read(len(data))
         buffer[: len(data)] = data
         return len(data)
 
 
-def _limited(stream: Any, limits: Limits) -> io.BufferedReader:
-    return io.BufferedReader(_Counted(stream, limits.max_file_bytes), _BUFFER_BYTES)
+def _limited(
+    stream: Any, limits: Limits, on_read: Callable[[int], None] | None = None
+) -> io.BufferedReader:
+    return io.BufferedReader(_Counted(stream, limits.max_file_bytes, on_read), _BUFFER_BYTES)
 
 
 def _read_content(source: io.BufferedReader, limits: Limits) -> Iterator[Item]:
@@ -166,6 +180,8 @@ def _read_protobuf(source: io.BufferedReader, limits: Limits) -> Iterator[Item]:
     for read in (otlp.read_protobuf, otlp.read_logs_protobuf):
         try:
             items = read(body, limits.max_depth)
+        except TooMuchError:
+            raise
         except UnreadableError as error:
             raise _unknown_file(f"It is {error}.") from None
         if any(isinstance(item, SpanRecord) for item in items):

@@ -7,6 +7,7 @@ from io import StringIO
 from itertools import count
 from typing import TextIO
 
+from core.expansion import values_fault
 from ingestion.formats.base import Limits, Record
 from ingestion.formats.text import NOT_UTF_8
 from ingestion.records.json_values import TOO_DEEP
@@ -78,6 +79,8 @@ def _parse(position: str, text: str, limits: Limits) -> Record | Rejection:
         size = _measure(text)
         if size > limits.max_record_bytes:
             return Rejection(position, limits.record_too_large)
+        if fault := values_fault(text):
+            return Rejection(position, fault)
         return Record(position, _DECODER.decode(text), size)
     except UnicodeEncodeError:
         return Rejection(position, NOT_UTF_8)

@@ -21,8 +21,9 @@ from ingestion.records.spans import SpanRecord
 
 SOURCE = "Files"
 PART_ITEMS = 1000
-# Small, because it counts the file's own bytes and those may be compressed.
+# Of the file's own bytes, and of what those unpack to.
 PART_BYTES = 2**19
+PART_UNPACKED_BYTES = 2**23
 REJECTIONS_KEPT = 100
 
 
@@ -144,20 +145,17 @@ def _parts(stream: _Metered) -> Iterator[list[Item]]:
     )
     items: list[Item] = []
     start = 0
+    unpacked: list[int] = []
     try:
-        for item in read_file(cast(BinaryIO, stream), limits):
+        for item in read_file(cast(BinaryIO, stream), limits, on_unpacked=unpacked.append):
             items.append(item)
-            if len(items) == PART_ITEMS or stream.position - start > PART_BYTES:
+            is_large = stream.position - start > PART_BYTES or sum(unpacked) > PART_UNPACKED_BYTES
+            if len(items) == PART_ITEMS or is_large:
                 yield items
                 items, start = [], stream.position
+                unpacked.clear()
     except UnreadableError:
         # What came before the damage is kept.
         yield items
         raise
     yield items
-
-
-def size_fault(size: int) -> str:
-    if size > (limit := settings.TRACEJURY_MAX_IMPORT_BYTES):
-        return f"That is more than TRACEJURY_MAX_IMPORT_BYTES ({limit:,} bytes)."
-    return ""

@@ -13,12 +13,9 @@ from django.shortcuts import get_object_or_404
 from accounts.access import visible_projects
 from accounts.models import Membership, Project
 from core.background import wake
+from core.limits.uploads import size_fault, upload_fault
 from core.text import clean_text
-from ingestion.imports.reading import size_fault
 from ingestion.models import Import
-
-# What multipart encoding may add to the size of the files.
-ENVELOPE_BYTES = 2**16
 
 
 def access_import(actor: Membership, import_id: UUID) -> Import:
@@ -27,8 +24,7 @@ def access_import(actor: Membership, import_id: UUID) -> Import:
 
 def uploaded_files(request: HttpRequest) -> list[UploadedFile]:
     """Call before anything else reads the body, so that too large a one is never read."""
-    length = request.headers.get("Content-Length", "")
-    if length.isdecimal() and (fault := size_fault(int(length) - ENVELOPE_BYTES)):
+    if fault := upload_fault(request):
         raise ValidationError({"files": ValidationError(fault, code="too_large")})
     try:
         return [file for _, files in request.FILES.lists() for file in files]

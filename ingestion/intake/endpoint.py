@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from io import BytesIO
-from typing import Any, BinaryIO
+from typing import Any
 
 import zstandard
 from django.conf import settings
@@ -16,16 +16,23 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 from django.views.decorators.csrf import csrf_exempt
 
+from accounts.admission import admit
 from accounts.credentials import find_ingest_key
 from accounts.tenancy import tenant_scope
 from core.errors import ConflictError
+from core.limits.errors import SlowDownError
+from core.limits.turns import take_turn
+from core.limits.uploads import declared_length
 from ingestion.intake.log import note_refusal
+from ingestion.records.allowance import check_values
 from ingestion.records.rejections import UnreadableError
 
 logger = logging.getLogger(__name__)
 
 # Exporters have about ten seconds for all their attempts, and drop a batch told to wait longer.
 RETRY_AFTER_SECONDS = 1
+
+COMPRESSIONS = ("gzip", "deflate", "zstd")
 
 View = Callable[..., HttpResponse]
 Refuse = Callable[[HttpRequest, int, str], HttpResponse]
@@ -53,6 +60,7 @@ def intake_view(
             if not (key := find_ingest_key(request)):
                 message = "Send a project's ingest key as `Authorization: Bearer KEY`."
                 return refuse(request, 401, f"The key is missing, unknown or revoked. {message}")
+            admit(request, key)
             with tenant_scope(key.organization_id):
                 try:
                     return view(request, key.project, **kwargs)
@@ -71,6 +79,10 @@ def intake_view(
                 return response
             try:
                 return with_key(request, **kwargs)
+            except SlowDownError as error:
+                response = refuse(request, 429, str(error))
+                response["Retry-After"] = error.seconds
+                return response
             except (OperationalError, InterfaceError, ConflictError) as error:
                 logger.warning("Intake asked a sender to retry: %s", type(error).__name__)
                 response = refuse(request, 503, "The database is unavailable. Send this again.")
@@ -86,29 +98,44 @@ def intake_view(
 def read_body(request: HttpRequest) -> bytes:
     """The body, decompressed. Neither form is read past the limit."""
     encoding = request.headers.get("Content-Encoding", "").strip().lower()
-    if encoding not in ("", "identity", "gzip", "zstd"):
-        raise RefusedError(415, f"Content-Encoding is {encoding[:40]}. Send gzip, zstd or none.")
+    if encoding not in ("", "identity", *COMPRESSIONS):
+        choices = ", ".join(COMPRESSIONS)
+        raise RefusedError(415, f"Content-Encoding is {encoding[:40]}. Send {choices} or none.")
+    _check_size(declared_length(request), "The body")
     try:
-        body = _bounded(request, "The body")
+        body = request.read()
     except UnreadablePostError:
         raise RefusedError(400, "The body ended early.") from None
-    return decompress(body, encoding) if encoding in ("gzip", "zstd") else body
+    return decompress(body, encoding) if encoding in COMPRESSIONS else _in_turn(body)
 
 
 def decompress(body: bytes, encoding: str) -> bytes:
-    stream = (
-        gzip.GzipFile(fileobj=BytesIO(body))
-        if encoding == "gzip"
-        else zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True)
-    )
     try:
-        return _bounded(stream, "The decompressed body")
+        content = _expand(body, encoding, settings.TRACEJURY_MAX_REQUEST_BYTES + 1)
     except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
         raise RefusedError(400, f"The body is not valid {encoding}: {error}") from None
+    _check_size(len(content), "The decompressed body")
+    return _in_turn(content)
 
 
-def _bounded(stream: HttpRequest | gzip.GzipFile | BinaryIO, what: str) -> bytes:
-    limit = settings.TRACEJURY_MAX_REQUEST_BYTES
-    if len(body := stream.read(limit + 1)) > limit:
+def _expand(body: bytes, encoding: str, most: int) -> bytes:
+    if encoding == "gzip":
+        return gzip.GzipFile(fileobj=BytesIO(body)).read(most)
+    if encoding == "zstd":
+        return zstandard.ZstdDecompressor().stream_reader(body, read_across_frames=True).read(most)
+    inflater = zlib.decompressobj()
+    content = inflater.decompress(body, most)
+    if len(content) < most and (not inflater.eof or inflater.unused_data):
+        raise EOFError("it must be one whole zlib stream")
+    return content
+
+
+def _check_size(size: int, what: str) -> None:
+    if size > (limit := settings.TRACEJURY_MAX_REQUEST_BYTES):
         raise RefusedError(413, f"{what} is over TRACEJURY_MAX_REQUEST_BYTES ({limit:,} bytes).")
+
+
+def _in_turn(body: bytes) -> bytes:
+    take_turn(len(body))
+    check_values(body)
     return body

@@ -9,6 +9,7 @@ from accounts.models import Project
 from ingestion.formats.base import Item
 from ingestion.intake.deleted import CAUSE, atomic_unless_deleted, deleted_among
 from ingestion.intake.log import count_arrivals, note_problems
+from ingestion.intake.parts import added_up, in_parts
 from ingestion.models import IntakeProblem
 from ingestion.records.rejections import Rejection
 from ingestion.records.signals import SignalRecord
@@ -45,8 +46,8 @@ def ingest(
     """Store everything durably, and count it on the project's intake page.
 
     `source` is the name shown there, and `place`, such as a file's name, goes before the position
-    of each problem. `on_stored` runs before the commit, so a cursor that it saves moves with the
-    data. All items are held in memory: a file or a long poll calls this once for each part.
+    of each problem. `on_stored` runs before the last commit, so a cursor that it saves moves with
+    the data. All items are held in memory: a file or a long poll calls this once for each part.
     """
     spans, signals, rejections, dropped = [], [], [], []
     for item in items:
@@ -66,9 +67,15 @@ def ingest(
     # Apart from the spans: each locks traces, and two rounds of locks in one transaction
     # could deadlock. Both are idempotent, so a retry after a failure in between is harmless.
     stored_signals = _store_signals(project, signals, deleted, source)
-    batch = Batch(project, spans)
+    *first_parts, last_part = in_parts(spans)
+    earlier = []
+    for part in first_parts:
+        batch = Batch(project, part)
+        with atomic_unless_deleted(project, batch.sent):
+            earlier.append(store_batch(batch))
+    batch = Batch(project, last_part)
     with atomic_unless_deleted(project, batch.sent):
-        stored = store_batch(batch)
+        stored = added_up([*earlier, store_batch(batch)])
         rejections += stored.rejections + stored_signals.rejections
         result = Ingested(
             stored, stored_signals.signals, stored_signals.ids, rejections, len(dropped)

@@ -21,7 +21,9 @@ from accounts.credentials import find_ingest_key
 from accounts.models import IngestKey, Project
 from accounts.tenancy import tenant_scope
 from core.api.errors import ErrorSerializer
+from core.api.exceptions import TooLarge
 from ingestion.api.serializers import SignalSerializer
+from ingestion.records.allowance import TooMuchError
 from ingestion.records.ids import normalise_id, shorten_id
 from ingestion.records.signals import SignalKind
 from ingestion.sdks.metrics import take_metrics
@@ -132,7 +134,10 @@ class SignalsView(TenantAPIView):
     def post(self, request: Request, project_id: UUID) -> Response:
         project = self.access_project(project_id)
         metrics = self.validated(MetricsSerializer)["metrics"]
-        taken = take_metrics(project, metrics, source=SOURCE, native=self.kind)
+        try:
+            taken = take_metrics(project, metrics, source=SOURCE, native=self.kind)
+        except TooMuchError as error:
+            raise TooLarge(str(error)) from None
         errors = [
             {
                 "field": f"metrics[{each.index}].{each.field}".rstrip("."),

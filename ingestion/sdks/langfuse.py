@@ -14,6 +14,7 @@ from ingestion.formats.vendors.rows import Row
 from ingestion.intake import otlp
 from ingestion.intake.endpoint import RefusedError, intake_view
 from ingestion.intake.ingest import Dropped, ingest
+from ingestion.records.allowance import check_count
 from ingestion.records.json_values import as_dict, as_label
 from ingestion.records.rejections import Rejection
 from ingestion.sdks import shared
@@ -59,6 +60,7 @@ def _read_score(row: Row) -> list[Item]:
 def ingestion(request: HttpRequest, project: Project) -> HttpResponse:
     if not isinstance(events := as_dict(shared.read_json(request)).get("batch"), list):
         raise RefusedError(400, "The body must be an object with the list `batch`.")
+    check_count(len(events))
     read = partial(_read_event, known=_known(project, events))
     items: list[Item] = []
     successes, errors = [], []

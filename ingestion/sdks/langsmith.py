@@ -18,6 +18,7 @@ from ingestion.formats.vendors.rows import Row
 from ingestion.intake import otlp
 from ingestion.intake.endpoint import RefusedError, intake_view
 from ingestion.intake.ingest import Ingested, ingest
+from ingestion.records.allowance import check_count
 from ingestion.records.ids import derive_id
 from ingestion.records.json_values import as_dict
 from ingestion.records.rejections import UnreadableError
@@ -130,6 +131,7 @@ def _read_object(request: HttpRequest) -> Row:
 
 
 def take(project: Project, delivery: Delivery, *, source: str = SOURCE) -> Ingested:
+    check_count(len(delivery.posts) + len(delivery.patches) + len(delivery.feedback))
     unplaced = [
         run for run in map(as_dict, delivery.posts + delivery.patches) if not names_trace(run)
     ]

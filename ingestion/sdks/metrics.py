@@ -8,6 +8,7 @@ from django.conf import settings
 
 from accounts.models import Project
 from ingestion.intake.ingest import ingest
+from ingestion.records.allowance import Allowance
 from ingestion.records.ids import shorten_id
 from ingestion.records.signals import SignalKind, SignalRecord
 from ingestion.sdks.joins import AMBIGUOUS_TAG, join_stored, spans_tagged
@@ -30,6 +31,7 @@ def take_metrics(
     native: SignalKind | None = None,
 ) -> TakenMetrics:
     """Store the valid ones. The caller has checked that the sender may write to the project."""
+    Allowance().spend(len(metrics), shared_tags)
     max_depth = settings.TRACEJURY_MAX_JSON_DEPTH
     items = [
         read_metric(metric, index, shared_tags=shared_tags, native=native, max_depth=max_depth)

@@ -31,7 +31,7 @@ def read_parts(request: HttpRequest) -> list[Part]:
     return split_parts(read_body(request), (request.content_params or {}).get("boundary", ""))
 
 
-def read_entries(rows: Iterable[Any], read: entries.Read, noun: str) -> list[Item]:
+def read_entries(rows: Sequence[Any], read: entries.Read, noun: str) -> list[Item]:
     return entries.read_entries(rows, read, noun, settings.TRACEJURY_MAX_JSON_DEPTH)
 
 

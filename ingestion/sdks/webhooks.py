@@ -2,6 +2,7 @@
 
 from functools import wraps
 from io import BytesIO
+from itertools import islice
 
 from django.conf import settings
 from django.db import transaction
@@ -15,6 +16,7 @@ from ingestion.intake.endpoint import RefusedError, View, decompress, intake_vie
 from ingestion.intake.ingest import Ingested, ingest
 from ingestion.intake.log import count_arrivals, note_problems
 from ingestion.models import IntakeProblem
+from ingestion.records.allowance import MOST_RECORDS, check_count
 from ingestion.sdks import langsmith, shared
 from ingestion.sdks.reading.langsmith import Delivery, gaps_in, webhook_runs
 
@@ -63,7 +65,9 @@ def any_format(request: HttpRequest, project: Project) -> HttpResponse:
     if content.startswith(b"\x1f\x8b"):
         content = decompress(content, "gzip")
     limits = Limits(limit, limit, settings.TRACEJURY_MAX_JSON_DEPTH)
-    return _reply(ingest(project, read_file(BytesIO(content), limits), source=SOURCE))
+    items = list(islice(read_file(BytesIO(content), limits), MOST_RECORDS + 1))
+    check_count(len(items))
+    return _reply(ingest(project, items, source=SOURCE))
 
 
 def _reply(result: Ingested) -> HttpResponse:

@@ -20,6 +20,8 @@ from ingestion.signals.targets import targets_of
 from ingestion.traces.columns import as_datetime
 from ingestion.traces.settling import settle_again
 
+SIGNALS_A_TRANSACTION = 1000
+
 _KEPT = {"id", "created_at", "organization", "project", "identity"}
 _REPLACED = [each.name for each in Signal._meta.concrete_fields if each.name not in _KEPT]
 
@@ -36,8 +38,8 @@ class StoredSignals:
 def store_signals(
     project: Project, records: Iterable[SignalRecord], *, source: str = ""
 ) -> StoredSignals:
-    """Store in one transaction. A repeat changes nothing, and an `external_id` seen before
-    replaces that signal unless this version is the older one."""
+    """A repeat changes nothing, and an `external_id` seen before replaces that signal
+    unless this version is the older one."""
     result = StoredSignals()
     identities: list[str | None] = []
     latest: dict[str, Signal] = {}
@@ -56,7 +58,9 @@ def store_signals(
         identities.append(signal.identity)
         if signal.identity not in latest or _replaces(signal, latest[signal.identity]):
             latest[signal.identity] = signal
-    ids = _write(project, latest) if latest else {}
+    ids: dict[str, UUID] = {}
+    for some in batched(latest.items(), SIGNALS_A_TRANSACTION):
+        ids |= _write(project, dict(some))
     result.ids = [ids[identity] if identity else None for identity in identities]
     result.signals = len(latest)
     return result

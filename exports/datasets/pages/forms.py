@@ -10,6 +10,7 @@ from accounts.models import Project
 from annotation.access import manages
 from annotation.blindness import Sight
 from annotation.labels.specs import LabelType
+from core.expansion import values_fault
 from core.text import clean_json
 from exports.datasets.drafts import Change
 from exports.datasets.merging import Strategy
@@ -213,6 +214,8 @@ def _with_plain_line_ends(text: str) -> str:
 
 
 def _parsed(name: str, text: str) -> Any:
+    if fault := values_fault(text):
+        raise ValidationError({name: f"This is too large: {fault}."})
     try:
         value = json.loads(text)
     except ValueError as error:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from django.conf import settings
 
 from core import outbound
+from core.expansion import values_fault
 from core.text import clean_text
 from ingestion.formats.base import Item
 from ingestion.models import Connection
@@ -207,6 +208,8 @@ def cursor_place(cursor: Any) -> dict[str, Any] | None:
 
 
 def _parsed(body: bytes) -> Any:
+    if values_fault(body):
+        return None
     try:
         return json.loads(body)
     except (ValueError, RecursionError):

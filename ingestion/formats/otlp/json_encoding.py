@@ -14,6 +14,7 @@ from ingestion.formats.otlp.spans import (
     gather_logs,
     keep_extras,
 )
+from ingestion.records.allowance import Allowance
 from ingestion.records.cleaning import clean_all, reject_span
 from ingestion.records.ids import normalise_id
 from ingestion.records.json_values import (
@@ -119,6 +120,7 @@ def _list(raw: Any, key: str) -> list[Any]:
 
 
 def _records(document: Any, signal: str, key: str) -> Iterator[tuple[Sender, Any]]:
+    allowance = Allowance()
     for group in _list(document, f"resource{signal}"):
         # Scopes were called instrumentation libraries before OTLP 0.15.
         scopes = _list(group, f"scope{signal}") or _list(group, f"instrumentationLibrary{signal}")
@@ -126,6 +128,7 @@ def _records(document: Any, signal: str, key: str) -> Iterator[tuple[Sender, Any
             records = _list(scoped, key)
             try:
                 sender = _sender(group, scoped)
+                allowance.spend(len(records), vars(sender))
             except RecursionError:
                 raise UnreadableError(TOO_DEEP) from None
             for raw in records:

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.message import DecodeError
+from opentelemetry.proto.logs.v1 import logs_pb2
+from opentelemetry.proto.trace.v1 import trace_pb2
 
 from core.text import clean_json
 from ingestion.formats.otlp import schema
+from ingestion.formats.otlp.counting import check_fields
 from ingestion.formats.otlp.spans import (
     SPAN_KINDS,
     STATUS_ERROR,
@@ -16,6 +19,7 @@ from ingestion.formats.otlp.spans import (
     gather_logs,
     keep_extras,
 )
+from ingestion.records.allowance import Allowance
 from ingestion.records.cleaning import check_span, clean_all, clean_span
 from ingestion.records.json_values import DEFAULT_MAX_DEPTH
 from ingestion.records.rejections import Rejection, UnreadableError
@@ -28,10 +32,14 @@ def read_protobuf(body: bytes, max_depth: int = DEFAULT_MAX_DEPTH) -> list[SpanR
     # Protobuf's own limit and that on JSON inside strings keep every value within the default.
     walk_values = max_depth < DEFAULT_MAX_DEPTH
     items: list[SpanRecord | Rejection] = []
+    allowance = Allowance()
+    check_fields(body, trace_pb2.TracesData.DESCRIPTOR)
     for resource_spans in _decode(schema.TracesData, body).resource_spans:
         resource = _attributes(resource_spans.resource.attributes)
         for scope_spans in resource_spans.scope_spans:
-            sender = Sender(resource, _scope(scope_spans.scope))
+            scope = _scope(scope_spans.scope)
+            allowance.spend(len(scope_spans.spans), [resource, scope])
+            sender = Sender(resource, scope)
             for encoded in scope_spans.spans:
                 try:
                     span = sender.complete(_span(schema.Span.FromString(encoded)))
@@ -45,6 +53,7 @@ def read_protobuf(body: bytes, max_depth: int = DEFAULT_MAX_DEPTH) -> list[SpanR
 def read_logs_protobuf(
     body: bytes, max_depth: int = DEFAULT_MAX_DEPTH
 ) -> list[SpanRecord | Rejection]:
+    check_fields(body, logs_pb2.LogsData.DESCRIPTOR)
     return clean_all(gather_logs(_logs(_decode(schema.LogsData, body))), max_depth)
 
 
@@ -99,8 +108,11 @@ def _link(link: Any) -> dict[str, Any]:
 
 
 def _logs(request: Any) -> Iterator[LogRecord | Rejection]:
+    allowance = Allowance()
     for resource_logs in request.resource_logs:
-        sender = Sender(_attributes(resource_logs.resource.attributes), {})
+        resource = _attributes(resource_logs.resource.attributes)
+        allowance.spend(sum(len(each.log_records) for each in resource_logs.scope_logs), resource)
+        sender = Sender(resource, {})
         for scope_logs in resource_logs.scope_logs:
             for encoded in scope_logs.log_records:
                 try:

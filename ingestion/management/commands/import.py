@@ -13,8 +13,9 @@ from rich.console import Console
 from accounts.models import Project
 from accounts.organizations import find_organization
 from accounts.tenancy import tenant_scope
+from core.limits.uploads import size_fault
 from core.text import clean_text
-from ingestion.imports.reading import Progress, Seen, import_file, size_fault
+from ingestion.imports.reading import Progress, Seen, import_file
 from ingestion.records.rejections import Rejection
 from ingestion.traces.settling import catch_up_summaries
 

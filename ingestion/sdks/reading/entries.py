@@ -1,11 +1,12 @@
 """One entry of a request, read so that a bad one spares the others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from core.text import clean_text
 from ingestion.formats.base import Item
 from ingestion.formats.vendors.rows import Row
+from ingestion.records.allowance import check_count
 from ingestion.records.cleaning import clean_signal, clean_span
 from ingestion.records.json_values import TOO_DEEP
 from ingestion.records.rejections import Rejection, UnreadableError
@@ -27,7 +28,8 @@ def read_entry(entry: Any, read: Read, position: str, max_depth: int) -> list[It
         return [Rejection(position, TOO_DEEP)]
 
 
-def read_entries(entries: Iterable[Any], read: Read, noun: str, max_depth: int) -> list[Item]:
+def read_entries(entries: Sequence[Any], read: Read, noun: str, max_depth: int) -> list[Item]:
+    check_count(len(entries))
     return [
         item
         for number, entry in enumerate(entries, start=1)

@@ -41,10 +41,18 @@ class Loopback:
     def __init__(self, intercept=None, tls=None):
         self.requests = []
         self.intercept = intercept
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.owner = self
+        self._listen(0)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+
+    def move_to(self, port):
+        """While it is not running."""
+        self._server.server_close()
+        self._listen(port)
+
+    def _listen(self, port):
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
+        self._server.owner = self
         self.port = self._server.server_port
         self.host = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.host}"

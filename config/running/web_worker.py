@@ -1,0 +1,53 @@
+"""Gunicorn's threaded worker, with what it takes to refuse a flood and be heard."""
+
+import socket
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from selectors import EVENT_READ
+from time import monotonic
+from typing import Any
+
+from gunicorn.workers.gthread import TConn, ThreadWorker
+
+from core.limits.turns import note_arrival
+
+# A peer that vanished in the middle of a body would otherwise keep its thread for ever.
+SILENCE_SECONDS = 120
+
+
+class WebWorker(ThreadWorker):
+    def enqueue_req(self, conn: TConn) -> None:
+        conn.arrived_at = monotonic()
+        super().enqueue_req(conn)
+
+    def handle_request(self, req: Any, conn: TConn) -> Any:
+        note_arrival(conn.arrived_at)
+        conn.sock.settimeout(SILENCE_SECONDS)
+        return super().handle_request(req, conn)
+
+    def finish_request(self, conn: TConn, fs: Future) -> None:
+        if fs.cancelled() or fs.exception() or fs.result() or not self._linger(conn):
+            super().finish_request(conn, fs)
+
+    def _linger(self, conn: TConn) -> bool:
+        """Close once the peer has. Most clients read no reply until they have sent their whole
+        body, so closing on one that we refused unread would show them a reset, not the reason."""
+        try:
+            conn.sock.shutdown(socket.SHUT_WR)
+        except OSError:
+            return False
+        conn.sock.setblocking(False)
+        conn.set_timeout()
+        self.pending_conns.append(conn)
+        self.poller.register(conn.sock, EVENT_READ, partial(self._discard, conn))
+        return True
+
+    def _discard(self, conn: TConn, sock: socket.socket) -> None:
+        with suppress(OSError):
+            if sock.recv(2**20):
+                return
+        self.poller.unregister(sock)
+        self.pending_conns.remove(conn)
+        self.nr_conns -= 1
+        conn.close()

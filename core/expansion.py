@@ -1,0 +1,25 @@
+"""A few bytes can spell out a value that takes hundreds in memory, so size alone is no bound."""
+
+MOST_VALUES = 3_000_000
+# Where an operator allows larger bodies, the limit grows with them.
+BYTES_A_VALUE = 11
+
+
+def most_values(size: int) -> int:
+    return max(MOST_VALUES, size // BYTES_A_VALUE)
+
+
+def values_fault(content: bytes | str) -> str:
+    """Counts what opens or separates JSON values. In strings too, as those may hold JSON."""
+    most = most_values(len(content))
+    if len(content) <= most:
+        return ""
+    if isinstance(content, str):
+        count = sum(map(content.count, "{[,"))
+    else:
+        count = sum(map(content.count, b"{[,"))
+    return too_many_values(most) if count > most else ""
+
+
+def too_many_values(most: int) -> str:
+    return f"it holds more than {most:,} values, the limit for one request or record"

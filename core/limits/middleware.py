@@ -1,0 +1,27 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from core.limits.turns import note_presence
+from core.limits.uploads import declared_length, upload_fault
+
+
+class PageLimitsMiddleware(MiddlewareMixin):
+    """Goes before the CSRF check, which reads any form, and writes its files to disk."""
+
+    def process_view(self, request: HttpRequest, view: Callable, *_: Any) -> HttpResponse | None:
+        if settings.SESSION_COOKIE_NAME in request.COOKIES:
+            note_presence("people")
+        length, limit = declared_length(request), settings.TRACEJURY_MAX_REQUEST_BYTES
+        # Exempt views read their own bodies.
+        if length <= limit or getattr(view, "csrf_exempt", False):
+            return None
+        if request.content_type == "multipart/form-data" and request.user.is_authenticated:
+            reason = upload_fault(request)
+        else:
+            reason = f"That is more than TRACEJURY_MAX_REQUEST_BYTES ({limit:,} bytes)."
+        return render(request, "refused.html", {"reason": reason}, status=413) if reason else None

@@ -1,0 +1,43 @@
+"""Requests a minute, for each key or token, over all the processes of a web server."""
+
+import math
+from threading import Lock
+from time import monotonic
+from uuid import UUID
+
+from django.conf import settings
+
+from core.limits.errors import SlowDownError
+from core.limits.shared import SharedRows
+
+MINUTE = 60
+
+# Its owner, when it has paid off its requests, and the start and count of its current minute.
+# Should two owners meet in a row, each starts afresh, so neither pays for the other.
+_accounts = SharedRows("qddq", 65_521)
+_lock = Lock()
+
+
+def count_request(credential_id: UUID) -> None:
+    """A minute's requests may come at once. After those, the sender is held to an even pace
+    until it eases off, so it never has to wait longer than an exporter would."""
+    if not (limit := settings.TRACEJURY_MAX_REQUESTS_PER_MINUTE):
+        return
+    owner = hash(credential_id)
+    with _lock:
+        now = monotonic()
+        holder, paid_at, minute_start, count = _accounts[owner]
+        if holder != owner:
+            paid_at, minute_start, count = now, now, 0
+        paid_at = max(paid_at, now) + MINUTE / limit
+        if (wait := round(paid_at - now - MINUTE, 6)) > 0:
+            raise SlowDownError(
+                "This key or token is over TRACEJURY_MAX_REQUESTS_PER_MINUTE "
+                f"({limit:,}). Send fewer, larger requests.",
+                seconds=math.ceil(wait),
+            )
+        if now - minute_start >= MINUTE:
+            minute_start, count = now, 0
+        if count + 1 == limit:
+            paid_at = now + MINUTE
+        _accounts[owner] = owner, paid_at, minute_start, count + 1
