@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=512, help="spans in each request")
     parser.add_argument("--connections", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--at-least", type=float, default=0.5)
+    parser.add_argument("--at-least", type=float, default=0.75)
     options = parser.parse_args()
     spans = options.spans // SPANS_PER_TRACE * SPANS_PER_TRACE
 

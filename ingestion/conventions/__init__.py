@@ -13,6 +13,7 @@ from ingestion.conventions import (
     openllmetry,
     vercel,
 )
+from ingestion.records.memo import KeyMemo
 from ingestion.records.spans import SpanRecord
 
 # Each reader, with the first words of the attributes that call for it. A span may follow several
@@ -26,11 +27,12 @@ _CONVENTIONS: tuple[tuple[set[str], Callable[[SpanRecord], None]], ...] = (
     ({"traceloop", "gen_ai"}, openllmetry.read),
     ({"gen_ai"}, genai.read),
 )
+_NAMESPACES: KeyMemo[str, str] = KeyMemo(lambda key: key.partition(".")[0])
 
 
 def apply_conventions(span: SpanRecord) -> None:
     """Move what we understand out of `span.attributes` and `span.events` into the other fields."""
-    namespaces = {key.partition(".")[0] for key in span.attributes}
+    namespaces = set(map(_NAMESPACES.__getitem__, span.attributes))
     for wanted, read in _CONVENTIONS:
         if not wanted.isdisjoint(namespaces):
             read(span)

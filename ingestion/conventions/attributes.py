@@ -4,17 +4,12 @@ An attribute is removed only when a field then holds what it said, so nothing is
 is stored twice. A field that an earlier convention filled is left alone.
 """
 
-import re
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any
 
 from ingestion.conventions.content import read_input, read_output
 from ingestion.records.content import Content, Message, message_text
 from ingestion.records.json_values import as_label, as_number, parse_embedded
 from ingestion.records.spans import SpanKind, SpanRecord
-
-_LONGEST_INDEXED_KEY = 200
 
 
 def take_kind(span: SpanRecord, key: str, kinds: Mapping[str, SpanKind]) -> None:
@@ -108,25 +103,3 @@ def set_messages(content: Content, messages: list[Message]) -> None:
     content["messages"] = messages
     if messages and content.get("value") == message_text(messages[-1]):
         del content["value"]
-
-
-def take_rows(
-    attributes: dict[str, Any], prefix: str, columns: re.Pattern[str]
-) -> list[dict[str, Any]]:
-    """Remove the attributes `PREFIX.N.COLUMN` and return one row for each N, in numeric order.
-
-    `columns` matches the columns that the caller understands; its first group names them.
-    """
-    rows: dict[int, dict[str, Any]] = {}
-    for key in [key for key in attributes if key.startswith(prefix)]:
-        if len(key) <= _LONGEST_INDEXED_KEY and (cell := _locate(key, len(prefix), columns)):
-            index, column = cell
-            rows.setdefault(index, {})[column] = attributes.pop(key)
-    return [rows[index] for index in sorted(rows)]
-
-
-@lru_cache(maxsize=4096)
-def _locate(key: str, start: int, columns: re.Pattern[str]) -> tuple[int, str] | None:
-    index, _, rest = key[start:].partition(".")
-    match = columns.fullmatch(rest)
-    return (int(index), match[1]) if match and index.isdecimal() else None

@@ -1,12 +1,12 @@
 """OpenInference, written by Arize's instrumentors and read by Phoenix."""
 
-import re
 from collections import Counter
 from typing import Any
 
 from ingestion.conventions import attributes
 from ingestion.conventions.documents import read_document
 from ingestion.conventions.messages import read_message
+from ingestion.conventions.tables import Table
 from ingestion.conventions.usage import read_usage
 from ingestion.records.content import Content, Message, Role, text_message
 from ingestion.records.json_values import as_dict, as_label, parse_embedded
@@ -49,13 +49,17 @@ _METRICS = {
 
 _CALL = r"tool_call\.(?:function\.)?(id|name|arguments)"
 _PART = r"message_content\.(?:image\.image\.)?(type|text|url)"
-_CALL_COLUMNS = re.compile(_CALL)
-_PART_COLUMNS = re.compile(_PART)
-_MESSAGE_COLUMNS = re.compile(
+_MESSAGE = (
     r"message\.(role|content|name|tool_call_id|function_call_name|function_call_arguments_json"
     rf"|tool_calls\.\d+\.{_CALL}|contents\.\d+\.{_PART})"
 )
-_DOCUMENT_COLUMNS = re.compile(r"document\.(id|content|score|metadata)")
+_DOCUMENT = r"document\.(id|content|score|metadata)"
+_CALLS = Table("tool_calls.", _CALL)
+_PARTS = Table("contents.", _PART)
+_INPUT_MESSAGES = Table("llm.input_messages.", _MESSAGE)
+_OUTPUT_MESSAGES = Table("llm.output_messages.", _MESSAGE)
+_RETRIEVED = Table("retrieval.documents.", _DOCUMENT)
+_RERANKED = Table("reranker.output_documents.", _DOCUMENT)
 
 
 def read(span: SpanRecord) -> None:
@@ -72,14 +76,14 @@ def read(span: SpanRecord) -> None:
         _take_documents(span)
     elif span.kind != SpanKind.TOOL:
         attributes.take_metrics(span, _METRICS)
-        _take_messages(span, span.input, raw_input, "llm.input_messages.", "user")
-        _take_messages(span, span.output, raw_output, "llm.output_messages.", "assistant")
+        _take_messages(span, span.input, raw_input, _INPUT_MESSAGES, "user")
+        _take_messages(span, span.output, raw_output, _OUTPUT_MESSAGES, "assistant")
     if span.kind == SpanKind.LLM and not span.metrics:
         span.metrics = read_usage(as_dict(span.output.get("value")).get("usage"))
 
 
-def _take_messages(span: SpanRecord, content: Content, raw: Any, prefix: str, role: Role) -> None:
-    rows = attributes.take_rows(span.attributes, prefix, _MESSAGE_COLUMNS)
+def _take_messages(span: SpanRecord, content: Content, raw: Any, table: Table, role: Role) -> None:
+    rows = table.take_rows(span.attributes)
     if not rows:
         return
     messages = [_message(row, role) for row in rows]
@@ -105,9 +109,9 @@ def _message(row: dict[str, Any], default_role: Role) -> Message:
     # Nearly every message is this plain, and intake spends most of its time here.
     if len(row) == 2 and role in ("system", "user", "assistant") and _is_prose(text):
         return text_message(role, row["content"])
-    if calls := attributes.take_rows(row, "tool_calls.", _CALL_COLUMNS):
+    if calls := _CALLS.take_rows(row):
         row["tool_calls"] = calls
-    if parts := attributes.take_rows(row, "contents.", _PART_COLUMNS):
+    if parts := _PARTS.take_rows(row):
         row["content"] = [text, *parts] if text else parts
     if "function_call_name" in row:
         row["function_call"] = {
@@ -123,7 +127,7 @@ def _is_prose(text: Any) -> bool:
 
 def _take_documents(span: SpanRecord) -> None:
     attributes.take_input(span, "reranker.query")
-    for prefix in ("retrieval.documents.", "reranker.output_documents."):
-        if rows := attributes.take_rows(span.attributes, prefix, _DOCUMENT_COLUMNS):
+    for table in (_RETRIEVED, _RERANKED):
+        if rows := table.take_rows(span.attributes):
             span.output["documents"] = [read_document(row) for row in rows]
             return

@@ -1,10 +1,10 @@
 """OpenLLMetry's flattened messages (up to 0.47), and the spans of Traceloop's decorators."""
 
-import re
 from typing import Any
 
 from ingestion.conventions import attributes
 from ingestion.conventions.messages import read_message
+from ingestion.conventions.tables import Table
 from ingestion.records.content import Content, Message, Role
 from ingestion.records.spans import SpanKind, SpanRecord
 
@@ -23,10 +23,12 @@ _REQUEST_KINDS = {
 _ENTITY_NAMES = {SpanKind.TOOL: "tool_name", SpanKind.AGENT: "agent_name"}
 
 _CALL = r"(?:function\.)?(id|name|arguments)"
-_CALL_COLUMNS = re.compile(_CALL)
-_MESSAGE_COLUMNS = re.compile(
+_MESSAGE = (
     rf"(role|content|name|tool_call_id|finish_reason|refusal|reasoning|tool_calls\.\d+\.{_CALL})"
 )
+_CALLS = Table("tool_calls.", _CALL)
+_PROMPTS = Table("gen_ai.prompt.", _MESSAGE)
+_COMPLETIONS = Table("gen_ai.completion.", _MESSAGE)
 
 
 def read(span: SpanRecord) -> None:
@@ -39,18 +41,18 @@ def read(span: SpanRecord) -> None:
     attributes.decode_string(span, "traceloop.entity.output")
     attributes.take_input(span, "traceloop.entity.input")
     attributes.take_output(span, "traceloop.entity.output")
-    _take_messages(span, span.input, "gen_ai.prompt.", "user")
-    _take_messages(span, span.output, "gen_ai.completion.", "assistant")
+    _take_messages(span, span.input, _PROMPTS, "user")
+    _take_messages(span, span.output, _COMPLETIONS, "assistant")
 
 
-def _take_messages(span: SpanRecord, content: Content, prefix: str, role: Role) -> None:
+def _take_messages(span: SpanRecord, content: Content, table: Table, role: Role) -> None:
     if "messages" in content:
         return
-    if rows := attributes.take_rows(span.attributes, prefix, _MESSAGE_COLUMNS):
+    if rows := table.take_rows(span.attributes):
         attributes.set_messages(content, [_message(row, role) for row in rows])
 
 
 def _message(row: dict[str, Any], default_role: Role) -> Message:
-    if calls := attributes.take_rows(row, "tool_calls.", _CALL_COLUMNS):
+    if calls := _CALLS.take_rows(row):
         row["tool_calls"] = calls
     return read_message(row, default_role)

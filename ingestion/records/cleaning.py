@@ -18,7 +18,7 @@ MAX_METRIC = 2**63 - 1
 _OWN_LEVELS = {"messages": 4, "documents": 2, "events": 3, "attributes": 1, "metadata": 1}
 _CONTENT_FIELDS = ("input", "output", "expected_output")
 _GROUPING_FIELDS = ("application", "session_id", "user_id")
-_SPAN_FIELDS = [field.name for field in fields(SpanRecord) if field.name != "kind"]
+_SPAN_FIELDS = [name for name in SpanRecord.__struct_fields__ if name != "kind"]
 _SIGNAL_FIELDS = [
     field.name for field in fields(SignalRecord) if field.name not in ("kind", "value_type")
 ]
@@ -44,14 +44,19 @@ def check_span(span: SpanRecord) -> SpanRecord | Rejection:
     span.trace_id = normalise_id(span.trace_id)
     span.span_id = normalise_id(span.span_id)
     span.parent_id = normalise_id(span.parent_id)
-    for name in _GROUPING_FIELDS:
-        if len(text := getattr(span, name)) > MAX_ID_LENGTH:
-            span.attributes[name] = text
-            setattr(span, name, shorten_id(text))
+    if len(span.application) + len(span.session_id) + len(span.user_id) > MAX_ID_LENGTH:
+        _shorten_groupings(span)
     for name, number in list(span.metrics.items()):
         if type(number) not in (int, float) or not -MAX_METRIC <= number <= MAX_METRIC:
             span.attributes[f"metrics.{name}"] = span.metrics.pop(name)
     return span
+
+
+def _shorten_groupings(span: SpanRecord) -> None:
+    for name in _GROUPING_FIELDS:
+        if len(text := getattr(span, name)) > MAX_ID_LENGTH:
+            span.attributes[name] = text
+            setattr(span, name, shorten_id(text))
 
 
 def clean_signal(

@@ -1,8 +1,9 @@
 """Two versions of one span become one."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from ingestion.records.content import Content, Message
 from ingestion.records.json_values import canonical

@@ -1,8 +1,9 @@
 """The one span model. Every source becomes this, and everything downstream reads only this."""
 
-from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypedDict
+
+from msgspec import Struct
 
 from ingestion.records.content import Content
 
@@ -43,8 +44,9 @@ class Origin(TypedDict, total=False):
     environment: str
 
 
-@dataclass(slots=True, kw_only=True)
-class SpanRecord:
+# Not a dataclass: intake makes and encodes one for every span, and a Struct does both in C.
+# Each record gets its own copy of an empty default.
+class SpanRecord(Struct, kw_only=True, omit_defaults=True):
     """One version of a span. An empty field is unknown, so a later version may fill it."""
 
     trace_id: str
@@ -59,9 +61,9 @@ class SpanRecord:
     # None when the span succeeded; `{}` is a failure without details.
     error: SpanError | None = None
 
-    input: Content = field(default_factory=Content)
-    output: Content = field(default_factory=Content)
-    expected_output: Content = field(default_factory=Content)
+    input: Content = {}
+    output: Content = {}
+    expected_output: Content = {}
 
     # What the sender calls the whole trace, where that is not its root's name.
     trace_name: str = ""
@@ -74,14 +76,14 @@ class SpanRecord:
     tool_name: str = ""
     tool_call_id: str = ""
     # `input_tokens`, `output_tokens`, `total_tokens`, `total_cost` and any other number.
-    metrics: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float] = {}
     # Each is `key:value` or a bare word.
-    tags: list[str] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
+    tags: list[str] = []
+    metadata: dict[str, Any] = {}
     # Whatever the source sent that no field above holds.
-    attributes: dict[str, Any] = field(default_factory=dict)
-    events: list[SpanEvent] = field(default_factory=list)
-    origin: Origin = field(default_factory=Origin)
+    attributes: dict[str, Any] = {}
+    events: list[SpanEvent] = []
+    origin: Origin = {}
 
     @property
     def is_fragment(self) -> bool:

@@ -9,12 +9,13 @@ from django.conf import settings
 from django.utils import timezone
 
 from accounts.models import Project
-from core.models import new_id
+from core.models import new_hex_id, new_id
+from ingestion.models import Trace
 from ingestion.records.cleaning import reject_span
 from ingestion.records.ids import shorten_id
 from ingestion.records.rejections import Rejection
 from ingestion.records.spans import SpanRecord
-from ingestion.traces.bulk import Row
+from ingestion.traces.bulk import Row, adapt
 from ingestion.traces.columns import span_columns, summary_columns
 from ingestion.traces.settling import settle_time
 from ingestion.traces.versions import Version, receive_version
@@ -24,6 +25,7 @@ from ingestion.traces.versions import Version, receive_version
 class Draft:
     """The rows of a trace, should it prove to be new."""
 
+    id: UUID
     trace: Row
     spans: list[Row]
     tags: list[Row]
@@ -37,11 +39,14 @@ class Batch:
         self.rejections: list[Rejection] = []
         # By trace id and span id, the versions in the order they were sent.
         self.sent: dict[str, dict[str, list[Version]]] = {}
-        self._common = {
-            "created_at": self.now,
-            "organization_id": project.organization_id,
-            "project_id": project.id,
-        }
+        self._common = adapt(
+            Trace,
+            {
+                "created_at": self.now,
+                "organization_id": project.organization_id,
+                "project_id": project.id,
+            },
+        )
         max_depth = settings.TRACEJURY_MAX_JSON_DEPTH
         for record in records:
             version = receive_version(record, max_depth)
@@ -54,12 +59,17 @@ class Batch:
         self.drafts = {trace_id: self._draft(trace_id) for trace_id in self.sent}
 
     def span_rows(self, trace: UUID, spans: Iterable[Version]) -> list[Row]:
-        common = {"trace_id": trace, **self._common}
-        return [{"id": new_id(), **common, **content_columns(span)} for span in spans]
+        common = {"trace_id": trace.hex, **self._common}
+        rows = [span_columns(span) for span in spans]
+        for row in rows:
+            row.update(common, id=new_hex_id())
+        return rows
 
     def tag_rows(self, trace: UUID, spans: Iterable[Version]) -> list[Row]:
         tags = {shorten_id(tag) for span in spans for tag in span.record.tags}
-        return [{"id": new_id(), "trace_id": trace, **self._common, "tag": tag} for tag in tags]
+        return [
+            {"id": new_hex_id(), "trace_id": trace.hex, **self._common, "tag": tag} for tag in tags
+        ]
 
     def _draft(self, trace_id: str) -> Draft:
         spans, rejections = within_limit(list(self.sent[trace_id].values()), stored=0)
@@ -68,7 +78,6 @@ class Batch:
         row_id = new_id()
         row = {
             "id": row_id,
-            **self._common,
             "trace_id": trace_id,
             "version": 1,
             "summarized_version": 1,
@@ -77,7 +86,13 @@ class Batch:
             "settle_at": settle_time(self.now, has_root=has_root),
             **summary_columns(trace_id, records, arrived_at=self.now),
         }
-        return Draft(row, self.span_rows(row_id, spans), self.tag_rows(row_id, spans), rejections)
+        return Draft(
+            row_id,
+            adapt(Trace, row) | self._common,
+            self.span_rows(row_id, spans),
+            self.tag_rows(row_id, spans),
+            rejections,
+        )
 
 
 def within_limit(
@@ -92,9 +107,3 @@ def within_limit(
         [reduce(Version.merged_with, versions) for versions in sent[:room]],
         [reject_span(record.trace_id, record.span_id, cause) for record in refused],
     )
-
-
-def content_columns(span: Version) -> Row:
-    columns = span_columns(span.record)
-    columns["versions"], columns["encoded"] = span.merged_from, span.encoded
-    return columns

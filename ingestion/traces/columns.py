@@ -6,6 +6,8 @@ from typing import Any
 
 from ingestion.conversation.summary import summarize
 from ingestion.records.spans import SpanRecord
+from ingestion.traces.encoding import to_json
+from ingestion.traces.versions import Version
 
 # How much of a trace's input, and of its output, text search looks at.
 SEARCHED_CHARACTERS = 20_500
@@ -21,7 +23,9 @@ def duration_between(start_ns: int | None, end_ns: int | None) -> int | None:
     return None if start_ns is None or end_ns is None else max(end_ns - start_ns, 0)
 
 
-def span_columns(record: SpanRecord) -> dict[str, Any]:
+def span_columns(span: Version) -> dict[str, Any]:
+    """As the database takes them: there are too many spans to adapt each value in turn."""
+    record = span.record
     return {
         "span_id": record.span_id,
         "parent_id": record.parent_id,
@@ -36,10 +40,12 @@ def span_columns(record: SpanRecord) -> dict[str, Any]:
         "model": record.model,
         "provider": record.provider,
         "tool_name": record.tool_name,
-        "error": record.error or None,
-        "metrics": record.metrics or None,
-        "tags": record.tags or None,
-        "metadata": record.metadata or None,
+        "error": to_json(record.error) if record.error else None,
+        "metrics": to_json(record.metrics) if record.metrics else None,
+        "tags": to_json(record.tags) if record.tags else None,
+        "metadata": to_json(record.metadata) if record.metadata else None,
+        "versions": to_json(span.merged_from) if span.merged_from else None,
+        "encoded": span.encoded,
     }
 
 

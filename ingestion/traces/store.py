@@ -17,9 +17,9 @@ from ingestion.hooks import traces_arrived
 from ingestion.models import Span, Status, Trace, TraceTag
 from ingestion.records.rejections import Rejection
 from ingestion.records.spans import SpanRecord
-from ingestion.traces.batch import Batch, Draft, content_columns, within_limit
-from ingestion.traces.bulk import Row, insert_rows, update_rows
-from ingestion.traces.columns import summary_columns
+from ingestion.traces.batch import Batch, Draft, within_limit
+from ingestion.traces.bulk import Row, adapt, insert_rows, update_rows
+from ingestion.traces.columns import span_columns, summary_columns
 from ingestion.traces.locks import lock_traces
 from ingestion.traces.settling import settle_time
 from ingestion.traces.versions import Version
@@ -68,7 +68,7 @@ def store_batch(batch: Batch) -> StoredSpans:
     for traces in batched(known, TRACES_AT_ONCE):
         _Extension(batch, result).extend(traces)
     if new:
-        ids = {trace_id: draft.trace["id"] for trace_id, draft in new.items()}
+        ids = {trace_id: draft.id for trace_id, draft in new.items()}
         traces_arrived.send(Trace, project=batch.project, traces=ids)
     return result
 
@@ -82,7 +82,7 @@ def _claim_traces(batch: Batch) -> tuple[dict[str, Draft], list[Trace]]:
         return drafts, []
     traces = batch.project.traces.values_list("trace_id", "id")
     ids = dict(row for some in batched(drafts) for row in traces.filter(trace_id__in=some))
-    new = {key: draft for key, draft in drafts.items() if draft.trace["id"] == ids.get(key)}
+    new = {key: draft for key, draft in drafts.items() if draft.id == ids.get(key)}
     known = lock_traces(row_id for key, row_id in ids.items() if key not in new)
     if len(new) + len(known) < len(drafts):
         raise ConflictError("A trace was deleted while its spans were being stored.")
@@ -106,7 +106,7 @@ class _Extension:
         update_rows(Span, self.merged_spans)
         insert_rows(TraceTag, self.tags, skip_conflicts=True)
         rows = [
-            self._trace_row(trace, added, changed, stored[trace.id])
+            adapt(Trace, self._trace_row(trace, added, changed, stored[trace.id]))
             for trace, added, changed in changes
             if added or changed
         ]
@@ -139,7 +139,7 @@ class _Extension:
             after = reduce(Version.merged_with, sent[span_id], before)
             if after is not before:
                 stored[span_id] = _StoredSpan(row_id, after)
-                self.merged_spans.append({"id": row_id, **content_columns(after)})
+                self.merged_spans.append({"id": row_id.hex, **span_columns(after)})
             if after.encoded != before.encoded:
                 changed.append(after)
         self.new_spans += self.batch.span_rows(trace.id, added)

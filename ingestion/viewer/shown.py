@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from django.db.models import Q
+from msgspec import structs
 
 from ingestion.conversation.build import build_steps
 from ingestion.conversation.steps import Step
@@ -130,7 +131,7 @@ def _emptied(span: SpanRecord) -> SpanRecord:
 def _without_extras(span: SpanRecord) -> SpanRecord:
     """A sender can repeat a score under any name, in any field whose names it chooses."""
     usage = {name: span.metrics[name] for name in USAGE if name in span.metrics}
-    return replace(span, metrics=usage, tags=[], metadata={}, attributes={}, events=[])
+    return structs.replace(span, metrics=usage, tags=[], metadata={}, attributes={}, events=[])
 
 
 def _tags(span: SpanRecord) -> set[str]:
@@ -139,7 +140,7 @@ def _tags(span: SpanRecord) -> set[str]:
 
 def _of_one_span(trace: Trace, span: SpanRecord) -> Trace:
     """A trace that is never saved, and says nothing that the span does not."""
-    alone = replace(span, parent_id="", trace_name="")
+    alone = structs.replace(span, parent_id="", trace_name="")
     columns = summary_columns(trace.trace_id, [alone], arrived_at=trace.created_at)
     excerpt = Trace(
         id=trace.id, project_id=trace.project_id, trace_id=trace.trace_id, span_count=1, **columns

@@ -22,6 +22,7 @@ from ingestion.formats.otlp.spans import (
 from ingestion.records.allowance import Allowance
 from ingestion.records.cleaning import check_span, clean_all, clean_span
 from ingestion.records.json_values import DEFAULT_MAX_DEPTH
+from ingestion.records.memo import KeyMemo
 from ingestion.records.rejections import Rejection, UnreadableError
 from ingestion.records.spans import SpanRecord
 
@@ -149,12 +150,15 @@ def _text(raw: bytes) -> str:
     return raw.decode("utf-8", "replace").replace("\x00", "\ufffd")
 
 
+_keys = KeyMemo(_text)
+
+
 def _attributes(pairs: Any) -> dict[str, Any]:
     attributes = {}
     for pair in pairs:
         value = pair.value
         text = value.string_value
-        attributes[_text(pair.key)] = _text(text) if text else _value(value)
+        attributes[_keys[pair.key]] = _text(text) if text else _value(value)
     return attributes
 
 

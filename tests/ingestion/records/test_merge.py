@@ -1,7 +1,7 @@
 import copy
-from dataclasses import fields
 
 import pytest
+from msgspec.structs import fields
 
 from ingestion.records.merge import merge_spans
 from ingestion.records.spans import SpanKind, SpanRecord
