@@ -33,14 +33,14 @@ def insert_rows(
                 for row in values:
                     copy.write_row([*row])
             return int(cursor.rowcount)
-        # Many rows to a statement: SQLite's driver gives up the GIL for each one that it runs,
-        # and then waits for it again while holding the only write lock.
+        # Past Django's cursor, which would rewrite each of the thousands of placeholders.
         on_sqlite = connection.vendor == "sqlite"
-        # Django would rewrite each of the thousands of placeholders for SQLite.
-        driver, place = (connection.connection, "?") if on_sqlite else (cursor.cursor, "%s")
+        driver, place = (connection.connection, "?") if on_sqlite else (cursor, "%s")
         one_row = f"({', '.join([place] * len(rows[0]))})"
         on_conflict = "ON CONFLICT DO NOTHING" if skip_conflicts else ""
         inserted = 0
+        # Many rows to a statement: SQLite's driver gives up the GIL for each one that it runs,
+        # and then waits for it again while holding the only write lock.
         for some in batched(values, ROWS_PER_STATEMENT):
             places = ", ".join([one_row] * len(some))
             statement = f"INSERT INTO {target} VALUES {places} {on_conflict}"  # noqa: S608

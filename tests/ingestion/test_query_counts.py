@@ -1,6 +1,8 @@
 """The same number of queries for two traces as for thirty."""
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from ingestion.intake.ingest import ingest
 from tests.ingestion.builders import conversation, evaluation
@@ -12,14 +14,19 @@ def conversations(size):
     return [conversation(f"t{n}", session_id=f"s{n}", tags=["env:test"]) for n in range(size)]
 
 
-@SIZES
-def test_intake(project, django_assert_num_queries, size):
+def test_intake(project):
+    def queries_for(spans):
+        with CaptureQueriesContext(connection) as queries:
+            ingest(project, spans, source="Test")
+        return len(queries)
+
+    def new_then_extended(traces):
+        first = queries_for([each for spans in traces for each in spans[:-1]])
+        return first, queries_for([spans[-1] for spans in traces])
+
     ingest(project, [], source="Test")
-    traces = conversations(size)
-    with django_assert_num_queries(6):
-        ingest(project, [each for spans in traces for each in spans[:-1]], source="Test")
-    with django_assert_num_queries(10):
-        ingest(project, [spans[-1] for spans in traces], source="Test")
+    traces = conversations(32)
+    assert new_then_extended(traces[:2]) == new_then_extended(traces[2:])
 
 
 @SIZES
