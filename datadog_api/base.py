@@ -34,7 +34,7 @@ class KeyPairAuthentication(BaseAuthentication):
                 "DD-APPLICATION-KEY must be an API token that is not revoked, "
                 "from the ingest key's organization."
             )
-        request.parser_context["view"].key_project = key.project  # type: ignore[index]
+        request.parser_context["view"].key_project = key.project
         return token.membership.user, token
 
 

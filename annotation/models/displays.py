@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 
 from accounts.models import TenantModel
@@ -13,7 +15,7 @@ class Display(TenantModel):
     text = models.TextField(blank=True)
     # Folded here, since the two databases fold case differently outside ASCII.
     search_text = models.TextField(blank=True)
-    blocks = ExactJSONField()
+    blocks: Any = ExactJSONField()
 
     def __str__(self) -> str:
         return str(self.item)

@@ -127,7 +127,7 @@ class AnnotatedInteractionsByContent(DatadogView):
         by_queue = defaultdict(list)
         for item in matches.order_by("id")[wanted["offset"] :][: wanted["limit"]]:
             by_queue[queues[item.queue_id]].append(item)
-        listed = [
+        listed: list[Json] = [
             shown | {"queue_id": queue.id, "queue_name": queue.name}
             for queue, items in by_queue.items()
             for shown in annotated_interactions(self.actor, queue, items)

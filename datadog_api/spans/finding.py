@@ -19,7 +19,7 @@ from datadog_api.base import Json
 from ingestion.models import Span
 from ingestion.query.search import Mode, search
 from ingestion.query.writing import all_of, term
-from ingestion.records.ids import normalise_id
+from ingestion.records.ids import normalise_id, shorten_id
 from ingestion.records.rejections import UnreadableError
 from ingestion.records.times import MAX_TIME_NS, parse_time
 
@@ -117,8 +117,7 @@ def _matching(actor: Membership, project: Project, filters: Json) -> QuerySet[Sp
     # These two are tags only on spans that came from Datadog's SDKs.
     sessions = filter(None, (filters["session_id"], tags.pop("session_id", "")))
     applications = filter(None, (filters["ml_app"], tags.pop("ml_app", "")))
-    terms = [term("session_id", value=each) for each in sessions]
-    terms += (term("tags", value=f"{key}:{value}") for key, value in tags.items())
+    terms = (term("tags", value=f"{key}:{value}") for key, value in tags.items())
     columns = {
         "span_id": normalise_id(filters["span_id"]),
         "trace__trace_id": normalise_id(filters["trace_id"]),
@@ -126,6 +125,7 @@ def _matching(actor: Membership, project: Project, filters: Json) -> QuerySet[Sp
         "name": filters["span_name"],
     }
     return search(project, all_of(*terms), actor=actor, mode=Mode.SPANS).filter(
+        *(Q(trace__session_id=shorten_id(each)) for each in sessions),
         *(
             Q(application=each) | Q(application="", trace__application=each)
             for each in applications

@@ -70,7 +70,7 @@ class BlocksContent(Content):
         shown = []
         for index, block in enumerate(self.blocks(lens)):
             url, source = with_parameters(parts_url, block=index), _source(block)
-            piece = source and render_piece("block", source, url)
+            piece = render_piece("block", source, url) if source else None
             picture = describe_media(_media(block), url) if block["type"] == "image" else None
             shown.append(ShownBlock(block, url, piece, picture, viewers.get(index)))
         return {"shown_blocks": shown}
@@ -79,8 +79,7 @@ class BlocksContent(Content):
         index = whole_number(request.GET, "block")
         for block in self.blocks(lens)[index : index + 1]:
             if block["type"] == "frontend":
-                frame: HttpResponse = render_frame(request, block["code"])
-                return frame
+                return render_frame(request, block["code"])
             if block["type"] == "image":
                 return serve_media(_media(block))
             if source := _source(block):

@@ -7,13 +7,20 @@ on a link, so the markup is also reduced to what only draws.
 from html import unescape
 
 import nh3
-from csp.constants import NONE, SELF, UNSAFE_INLINE
-from csp.decorators import csp
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.safestring import mark_safe
-from django.views.decorators.clickjacking import xframe_options_sameorigin
 
+_POLICY = (
+    "sandbox",
+    "default-src 'none'",
+    "style-src 'unsafe-inline'",
+    "img-src data:",
+    "font-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'self'",
+)
 _UNSEEN = {"script", "title", "template", "iframe", "noembed", "noframes"}
 _TAGS = nh3.ALLOWED_TAGS | {
     *("style", "main", "section", "address", "tfoot", "picture", "font", "progress", "meter"),
@@ -49,19 +56,10 @@ def words_in_html(code: str) -> str:
     return " ".join(unescape(_words_only.clean(code.replace("><", "> <"))).split())
 
 
-@xframe_options_sameorigin
-@csp(
-    {
-        "sandbox": True,
-        "default-src": [NONE],
-        "style-src": [UNSAFE_INLINE],
-        "img-src": ["data:"],
-        "font-src": ["data:"],
-        "base-uri": [NONE],
-        "form-action": [NONE],
-        "frame-ancestors": [SELF],
-    }
-)
 def render_frame(request: HttpRequest, code: str) -> HttpResponse:
     markup = mark_safe(_drawing_only.clean(code))  # noqa: S308
-    return render(request, "annotation/content/block_frame.html", {"markup": markup})
+    response = render(request, "annotation/content/block_frame.html", {"markup": markup})
+    # The middleware leaves alone a response that has these.
+    response["Content-Security-Policy"] = "; ".join(_POLICY)
+    response["X-Frame-Options"] = "SAMEORIGIN"
+    return response
