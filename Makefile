@@ -32,7 +32,7 @@ lint: all-dependencies
 	DATABASE_URL= $(BIN)/tracejury makemigrations --check --dry-run
 
 benchmark: all-dependencies
-	$(BIN)/python -m benchmarks.intake $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 drills: all-dependencies
 	$(BIN)/python -m benchmarks.drills $(ARGS)

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from uuid import uuid4
 
 import django
+import httpx
 import psycopg
 
 TRACEJURY = Path(sys.executable).with_name("tracejury")
@@ -29,6 +30,13 @@ class Installation:
     project_id: str
     ingest_key: str
     api_token: str
+    pid: int
+
+    def client(self, prefix: str, secret: str) -> httpx.Client:
+        headers = {"Authorization": f"Bearer {secret}"}
+        return httpx.Client(
+            base_url=self.url + prefix, headers=headers, timeout=300, trust_env=False
+        )
 
 
 @contextmanager
@@ -65,7 +73,9 @@ def running_installation(keep: Path | None = None) -> Iterator[Installation]:
                 raise SystemExit(log.read_text())
             time.sleep(0.1)
         keys = (created[name] for name in ("project_id", "ingest_key", "api_token"))
-        yield Installation(f"http://127.0.0.1:{announced[1]}", folder, database_url, *keys)
+        yield Installation(
+            f"http://127.0.0.1:{announced[1]}", folder, database_url, *keys, server.pid
+        )
 
 
 def use_database_of(installation: Installation) -> None:

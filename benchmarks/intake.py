@@ -5,64 +5,13 @@ Exits with 1 if the median of the rounds is under --at-least of the loop's rate.
 """
 
 import argparse
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from statistics import median
-from typing import Any
-
-import httpx
-from django.apps import apps
-from django.db.models import F
 
 from benchmarks import bare_loop
 from benchmarks.installation import Installation, running_installation, use_database_of
 from benchmarks.otlp_load import SPANS_PER_TRACE, build_bodies
-
-TIMEOUT_SECONDS = 300
-
-
-class Product:
-    def __init__(self, installation: Installation, client: httpx.Client, connections: int) -> None:
-        self.installation = installation
-        self.client = client
-        self.connections = connections
-
-    def seconds_until_queryable(self, bodies: Sequence[bytes], spans: int) -> float:
-        expected = self._get("")["span_count"] + spans
-        started = time.perf_counter()
-        with ThreadPoolExecutor(self.connections) as senders:
-            list(senders.map(self._send, bodies))
-        _wait_until(lambda: self._get("")["span_count"] == expected, pause=0.02)
-        return time.perf_counter() - started
-
-    def wait_until_idle(self) -> None:
-        """So that the worker, settling and indexing one round's traces, does not slow the next."""
-        traces = apps.get_model("ingestion", "Trace").objects.with_scopes_disabled()
-        _wait_until(lambda: not traces.filter(digested_version__lt=F("version")).exists(), pause=1)
-
-    def _send(self, body: bytes) -> None:
-        headers = {
-            "Authorization": f"Bearer {self.installation.ingest_key}",
-            "Content-Type": "application/x-protobuf",
-        }
-        while (reply := self.client.post("/v1/traces", content=body, headers=headers)).is_error:
-            if reply.status_code not in (429, 503):
-                reply.raise_for_status()
-            time.sleep(float(reply.headers["Retry-After"]))
-
-    def _get(self, path: str) -> Any:
-        url = f"/api/v1/projects/{self.installation.project_id}{path}"
-        headers = {"Authorization": f"Bearer {self.installation.api_token}"}
-        return self.client.get(url, headers=headers).raise_for_status().json()
-
-
-def _wait_until(check: Callable[[], bool], *, pause: float) -> None:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while not check():
-        if time.monotonic() > deadline:
-            raise SystemExit(f"The server did not catch up within {TIMEOUT_SECONDS} s.")
-        time.sleep(pause)
+from benchmarks.product import Product
 
 
 def _bare_seconds(installation: Installation, bodies: Sequence[bytes], round_: int) -> float:
@@ -81,12 +30,9 @@ def main() -> None:
     options = parser.parse_args()
     spans = options.spans // SPANS_PER_TRACE * SPANS_PER_TRACE
 
-    with (
-        running_installation() as installation,
-        httpx.Client(base_url=installation.url, timeout=TIMEOUT_SECONDS, trust_env=False) as client,
-    ):
+    with running_installation() as installation:
         use_database_of(installation)
-        product = Product(installation, client, options.connections)
+        product = Product(installation, options.connections)
         # Untimed, so that no round measures processes that are still starting.
         product.seconds_until_queryable(build_bodies(512, batch=32, seed=0), 512)
         engine = "PostgreSQL" if installation.database_url else "SQLite"

@@ -55,7 +55,7 @@ class QueueBuilder:
         queue = Queue.objects.get(id=queue_id)
         add_trace_ids(self.owner, queue, self.trace_ids[:size])
         self._review(queue, queue.items.all(), [self.owner.user, self.colleague], draw)
-        transaction.on_commit(_update_statistics)
+        transaction.on_commit(update_statistics)
 
     def situations(self) -> dict[str, Callable[[Queue], None]]:
         """Ways to arrange the open tenth. Each first undoes the one before."""
@@ -70,7 +70,7 @@ class QueueBuilder:
             return open_items
 
         def free(queue: Queue) -> None:
-            _update_statistics()
+            update_statistics()
 
         def assigned(queue: Queue) -> None:
             assign(self.owner, queue, reset(queue), emails=[self.owner.user.email], mode=Mode.ADD)
@@ -108,7 +108,7 @@ class QueueBuilder:
         recount_all(items)
 
 
-def _update_statistics() -> None:
+def update_statistics() -> None:
     """What PostgreSQL's autovacuum would have done while such a queue was being worked on."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
