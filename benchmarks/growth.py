@@ -27,7 +27,7 @@ PAGES = {
     "Sessions": "/projects/{project}/sessions",
     "Feedback dashboard": "/projects/{project}/dashboard",
     "A dashboard report": "/projects/{project}/dashboard/report?kind=evaluation&label=accuracy",
-    "Queues": "/projects/{project}/queues",
+    "Queues": "/queues",
     "A queue and its items": "/queues/{queue}",
     "Review screen": "/items/{item}",
     "API: project": "/api/v1/projects/{project}",
