@@ -19,6 +19,7 @@ from annotation.models import Item, ItemStatus, Lease, Queue, Visit
 from annotation.reviews.order import candidates, sources_for
 from annotation.reviews.trail import visit_to
 from core.prepared import Prepared
+from core.transactions import expendable_transaction
 
 # A longer pause between two signs of life is a break, and counts as only this much work.
 LONGEST_PAUSE = timedelta(minutes=2)
@@ -29,7 +30,7 @@ def lease_next(actor: Membership, queue: Queue) -> Item | None:
     require_active(queue)
     if _own_or_expired(queue.id, actor.user_id, timezone.now()):
         _release_spent(actor, queue)
-    with transaction.atomic():
+    with expendable_transaction():
         lock_person(actor)
         # Read again under the lock: the same person may be asking from two tabs.
         held = _held_item.first(queue.id, actor.user_id)
@@ -61,7 +62,7 @@ def take_back(actor: Membership, item: Item) -> None:
         recount([item])
 
 
-@transaction.atomic
+@expendable_transaction()
 def keep_working(actor: Membership, item: Item) -> None:
     """A sign of life from an open review screen."""
     lock_person(actor)

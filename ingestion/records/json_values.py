@@ -15,6 +15,10 @@ TOO_DEEP = "JSON is nested more deeply than TRACEJURY_MAX_JSON_DEPTH allows"
 
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 
+# Given any option, `json.dumps` builds an encoder for each call, which costs more than encoding.
+_encode_sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_encode_readably = json.JSONEncoder(ensure_ascii=False).encode
+
 
 def _finite_or_text(digits: str) -> float | str:
     number = float(digits)
@@ -67,7 +71,7 @@ def is_deeper_than(value: Any, limit: int) -> bool:
 
 def as_text(value: Any) -> str:
     """Text as it is, and anything else as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _encode_readably(value)
 
 
 def value_text(value: Any) -> str:
@@ -79,7 +83,7 @@ def value_text(value: Any) -> str:
 
 def canonical(value: Any) -> str:
     """One spelling for equal values, whatever the order of their keys."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _encode_sorted(value)
 
 
 def as_label(value: Any) -> str:

@@ -35,6 +35,6 @@ def encode_span(record: SpanRecord) -> str:
 
 
 def decode_span(encoded: str) -> SpanRecord:
-    record = SpanRecord(**json.loads(encoded))
+    record = SpanRecord(**msgspec.json.decode(encoded))
     record.kind = SpanKind(record.kind)
     return record

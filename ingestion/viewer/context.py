@@ -16,8 +16,9 @@ from ingestion.viewer.pieces import Piece, part_url, render_pieces, span_sources
 from ingestion.viewer.shown import ShownTrace
 from ingestion.viewer.timeline import lay_out
 
-# The first part is short, since the page waits for it.
-FIRST_STEPS = 50
+# The page waits for the first part. Unless that is the whole trace, it need only fill the window.
+STEPS_SHOWN_WHOLE = 50
+FIRST_STEPS = 20
 STEPS_AT_ONCE = 100
 STEP_HTML_AT_ONCE = 300_000
 # To reach a step that was asked for, one part may be this many times as long.
@@ -110,14 +111,15 @@ class Viewer(ShownTrace):
 
     def steps_page(self, start: int = 0, *, number: int = 0, reach: str = "") -> dict[str, Any]:
         """`number` is that of the step at `start`. The page goes on to the step `reach`."""
-        limit = STEPS_AT_ONCE if start else FIRST_STEPS
+        is_short = len(self.new_steps) <= STEPS_SHOWN_WHOLE
+        limit = STEPS_AT_ONCE if start or is_short else FIRST_STEPS
         start, number = max(start, self.repeated), number or self.first_number
         wanted = next((index for index, step in enumerate(self.steps) if step.id == reach), -1)
         shown: list[ShownStep] = []
         size = 0
         for index in range(start, len(self.steps)):
-            times = REACH if index <= wanted else 1
-            if len(shown) >= limit * times or size > STEP_HTML_AT_ONCE * times:
+            most, times = (STEPS_AT_ONCE, REACH) if index <= wanted else (limit, 1)
+            if len(shown) >= most * times or size > STEP_HTML_AT_ONCE * times:
                 break
             shown.append(self._show(index, number + len(shown)))
             size += sum(len(piece.html) for piece in shown[-1].pieces.values())

@@ -272,12 +272,10 @@ class Renderer:
             yield item
 
     def _take(self, text: str, *, lines: bool = True) -> str:
-        if len(text) > (longest := self.budget.encoded_characters):
-            run = rf"(?<!{_BASE64}){_BASE64}{{{longest},}}={{0,2}}"
-            text, hidden = re.subn(run, _size_of_match, text)
-            self.is_cut |= hidden > 0
         # A short value is finished even past the budget, rather than cut in the middle of a number.
         room = max(self.budget.characters - self.characters, 200)
+        if len(text) > self.budget.encoded_characters:
+            text = self._without_encoded_runs(text, room)
         if len(text) > room:
             text, self.is_cut = f"{text[:room]}…", True
         self.characters += len(text)
@@ -285,6 +283,17 @@ class Renderer:
             self.lines += 1 + text.count("\n") + len(text) // CHARACTERS_A_LINE
         # Escapes in embedded JSON may spell what no page can carry.
         return clean_text(text)
+
+    def _without_encoded_runs(self, text: str, room: int) -> str:
+        """It reads, and returns, only a little more than there is room for."""
+        longest = self.budget.encoded_characters
+        run = re.compile(rf"(?<!{_BASE64}){_BASE64}{{{longest},}}={{0,2}}")
+        kept, at = "", 0
+        while len(kept) <= room and (found := run.search(text, at, at + room + longest)):
+            whole = run.match(text, found.start()) or found
+            kept, at = kept + text[at : whole.start()] + _size_of_match(whole), whole.end()
+            self.is_cut = True
+        return kept + text[at : at + room + 1]
 
 
 def _embedded_json(text: str) -> dict | list | None:
