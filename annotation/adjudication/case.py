@@ -16,6 +16,8 @@ from annotation.reviews.verdicts import LabelVerdict
 # Their verdict is everything that was written, which taking one person's side should not drop.
 _GATHERED = (LabelType.TEXT, LabelType.ASSERTIONS)
 
+LONG_TEXT = 200
+
 
 @dataclass(frozen=True)
 class CaseRow:
@@ -24,6 +26,19 @@ class CaseRow:
     verdict: LabelVerdict | None
     # One for each review.
     answers: list[Answer]
+    raters: list[str]
+
+    @property
+    def needs_whole_width(self) -> bool:
+        """Rewrites and other long texts cannot be read in a column each."""
+        if not KINDS[self.label.type].is_free_text:
+            return False
+        written = [each["value"] for each in self.answers if each.get("value")]
+        return any(not isinstance(each, str) or len(each) > LONG_TEXT for each in written)
+
+    @property
+    def answers_by_rater(self) -> list[tuple[str, Answer]]:
+        return list(zip(self.raters, self.answers, strict=True))
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,7 @@ class Case:
                 self._undecided.get(label.id),
                 self._verdicts.get(label.id),
                 [review.answers.get(label.id, {}) for review in self.report.reviews],
+                [review.rater for review in self.report.reviews],
             )
             for label in self.report.item.queue.active_labels
         ]

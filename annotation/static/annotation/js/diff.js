@@ -5,6 +5,7 @@ const TOKEN = /\s+|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\
 // Beyond this many comparisons, everything between the first and last change counts as replaced.
 const MOST_COMPARISONS = 2_000_000;
 const CONTEXT = 120;
+const FEW_CHANGES = 4;
 
 class TextDiff extends HTMLElement {
   connectedCallback() {
@@ -15,12 +16,21 @@ class TextDiff extends HTMLElement {
 
   show(before, after) {
     this.hidden = before === after;
-    const runs = compare(before.match(TOKEN) ?? [], after.match(TOKEN) ?? []);
+    let runs = compare(before.match(TOKEN) ?? [], after.match(TOKEN) ?? []);
+    if (this.classList.toggle("rewritten", isRewritten(runs, Math.max(before.length, after.length)))) {
+      runs = [{ tag: "ins", text: after }, { tag: "del", text: before }];
+    }
     const nodes = runs.map(({ tag, text }) =>
       tag ? Object.assign(document.createElement(tag), { textContent: text }) : shortened(text),
     );
     this.replaceChildren(...nodes);
   }
+}
+
+/** Word by word, a text with little left of it cannot be read in either version. */
+function isRewritten(runs, length) {
+  const kept = runs.reduce((sum, { tag, text }) => sum + (tag ? 0 : text.length), 0);
+  return runs.filter(({ tag }) => tag).length > FEW_CHANGES && kept < length / 2;
 }
 
 function shortened(text) {

@@ -1,6 +1,7 @@
 // The span tree of the trace viewer: choosing, folding and the keyboard.
 import { on } from "../../core/js/dom.js";
 import "./finder.js";
+import "./pair.js";
 import "./plain_text.js";
 import "./remote_media.js";
 import { revealSpan } from "./reveal.js";
