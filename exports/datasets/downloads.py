@@ -1,6 +1,7 @@
 """A version as a file that can be imported again."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
@@ -47,8 +48,8 @@ class DatasetOrder:
     format: str
     # The record list's filters, and `version`.
     filter: dict[str, str] = field(default_factory=dict)
-    # For a CSV that no spreadsheet will open.
-    uncut: bool = False
+    # A CSV with whole cells, and no byte-order mark.
+    for_script: bool = False
 
     def file_name(self, dataset: Dataset) -> str:
         name = slugify(dataset.name, allow_unicode=True) or "dataset"
@@ -82,9 +83,7 @@ class DatasetExport:
 
         match self.order.format:
             case "csv":
-                cells = (row.values() for row in read(self.records))
-                fit = list if self.order.uncut else _fitted
-                yield from csv_chunks(chain([COLUMNS], map(fit, cells)))
+                yield from _csv(read(self.records), for_script=self.order.for_script)
             case "json":
                 yield from _json(read(self.records))
             case "jsonl":
@@ -103,8 +102,10 @@ def _rows(actor: Membership, records: QuerySet[Record]) -> Rows:
             yield {name: getattr(shown, "key" if name == "id" else name) for name in COLUMNS}
 
 
-def _fitted(cells: Any) -> list[Any]:
-    return [fitted(cell) for cell in cells]
+def _csv(rows: Rows, *, for_script: bool) -> Iterator[bytes]:
+    body = ([cell if for_script else fitted(cell) for cell in row.values()] for row in rows)
+    chunks = csv_chunks(chain([COLUMNS], body))
+    return chain([next(chunks).removeprefix(BOM_UTF8)], chunks) if for_script else chunks
 
 
 def _json_lines(rows: Rows) -> Iterator[bytes]:

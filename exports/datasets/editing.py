@@ -22,10 +22,11 @@ from exports.datasets.drafts import (
     spelled,
     state_of,
 )
-from exports.datasets.reading import ANNOTATION, Reader, ShownRecord
+from exports.datasets.reading import Reader, ShownRecord
 from exports.datasets.versions import differing, records_in
 from exports.models import Dataset, DatasetJob, Record
 from exports.models.datasets import MAX_KEY_LENGTH, MAX_SPLIT_LENGTH
+from ingestion.records.hidden_answers import ANNOTATION
 
 MAX_TAGS = 100
 MAX_TAG_LENGTH = 200

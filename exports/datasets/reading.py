@@ -15,9 +15,7 @@ from annotation.blindness import Sight
 from annotation.models import Item, ItemStatus, OthersAnswers, Queue, Review
 from exports.datasets.recipes import Expected
 from exports.models import DeletedQueue, Record
-
-# The key of a record's metadata under which its answers show.
-ANNOTATION = "annotation"
+from ingestion.records.hidden_answers import ANNOTATION
 
 
 class KeptAnswers(TypedDict):

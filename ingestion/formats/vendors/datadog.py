@@ -12,6 +12,7 @@ from ingestion.formats.transcript import evaluation
 from ingestion.formats.vendors import rows
 from ingestion.formats.vendors.rows import Row, pop_label, pop_object
 from ingestion.records.content import Content, Message, Role, message_text
+from ingestion.records.hidden_answers import drop_answers
 from ingestion.records.json_values import as_dict, as_label, as_list, as_number
 from ingestion.records.rejections import UnreadableError
 from ingestion.records.signals import SignalRecord, ValueType
@@ -92,6 +93,7 @@ def read_span(raw: Row) -> SpanRecord:
     span.output = _pop_content(span, meta, "output")
     span.expected_output = _pop_content(span, meta, "expected_output")
     span.attributes |= without_blanks(row | meta)
+    drop_answers(span)
     return span
 
 

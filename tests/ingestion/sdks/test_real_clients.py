@@ -1,21 +1,16 @@
 """The vendors' own SDKs against a running server, with the settings that the docs give."""
 
 import re
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import httpx
 import pytest
 
-from tests.ingestion.sdks.documented import documented_script
+from tests.ingestion.sdks.documented import run_as_documented
 from tests.ingestion.sdks.programs.support import ANSWER, ARGUMENTS, QUESTION, RESULT
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.server
-
-PROGRAMS = Path(__file__).with_name("programs")
-BIN = Path(sys.executable).parent
 
 
 @pytest.fixture(scope="module")
@@ -34,31 +29,7 @@ def account(api, request):
 
 @pytest.fixture
 def run(server, account, closed_port, tmp_path):
-    def run_program(heading, command, **extra):
-        # Nothing is inherited. Each address that the docs leave at its default is a closed port.
-        closed = f"127.0.0.1:{closed_port}"
-        env = {
-            "PATH": f"{BIN}:/usr/bin:/bin",
-            "HOME": str(tmp_path),
-            "PYTHONPATH": str(PROGRAMS),
-            "DD_TRACE_AGENT_URL": f"http://{closed}",
-            "DD_DOGSTATSD_URL": f"udp://{closed}",
-            "DD_SITE": f"localhost:{closed_port}",
-        }
-        script = documented_script(heading, server.url, account["ingest_key"])
-        done = subprocess.run(
-            ["sh", "-ec", f"{script}\nexec {command}"],
-            env=env | extra,
-            cwd=PROGRAMS,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        # No attempt on another host, and no complaint from the SDK.
-        assert (done.returncode, set(done.stderr.splitlines())) == (0, {"Guarded"}), done.stderr
-        return done.stdout
-
-    return run_program
+    return partial(run_as_documented, server, account["ingest_key"], closed_port, tmp_path)
 
 
 @pytest.fixture
