@@ -3,10 +3,11 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from rest_framework import serializers
 
-from accounts.models import Membership, Project
+from accounts.models import Membership
 from annotation.access import owns, require_active, visible_queues
 from annotation.assignments.actions import assign_for_rule
 from annotation.content.references import Reference
@@ -16,6 +17,7 @@ from annotation.items.slots import copy_order
 from annotation.models import Item, ItemStatus, Queue, Rule, Selection
 from annotation.models.rules import MOST_OPEN_ITEMS
 from annotation.people import member_choices, members_by_email
+from annotation.rules.destinations import DestinationForm, find_destination
 from annotation.rules.occupancy import note_added, unfinished_items
 from annotation.rules.registry import Action, Destination, Haul
 from annotation.sampling.chances import record_draws
@@ -23,7 +25,9 @@ from core.wording import counted
 from ingestion.query.parsing import parse_query
 
 
-class QueueSettingsForm(forms.Form):
+class QueueSettingsForm(DestinationForm):
+    noun = "queue"
+
     queue_id = forms.TypedChoiceField(label="Queue")
     max_open_items = forms.IntegerField(
         label="Pause at this many unfinished items",
@@ -46,13 +50,8 @@ class QueueSettingsForm(forms.Form):
         help_text="Only for a queue that you own. With nobody ticked, any reviewer may take them.",
     )
 
-    def __init__(self, *args: Any, actor: Membership, project: Project, **options: Any) -> None:
-        super().__init__(*args, **options)
-        queues = visible_queues(actor).filter(project=project, archived=False).order_by("-id")
-        choices = [("", "Choose a queue"), *((str(queue.id), queue.name) for queue in queues)]
-        self.fields["queue_id"].choices = choices  # type: ignore[attr-defined]
-        if not queues:
-            self.fields["queue_id"].help_text = "This project has none yet. Make one under Queues."
+    def candidates(self, actor: Membership) -> QuerySet[Queue]:
+        return visible_queues(actor).filter(archived=False).order_by("-id")
 
 
 class QueueSettingsSerializer(serializers.Serializer):
@@ -93,10 +92,8 @@ class AddToQueue(Action):
         }
 
     def configure(self, actor: Membership, rule: Rule, settings: dict[str, Any]) -> None:
-        queues = visible_queues(actor).filter(project=rule.project_id)
         queue_id = settings.get("queue_id", rule.queue_id)
-        if not (queue_id and (queue := queues.filter(id=queue_id).first())):
-            raise ValidationError({"queue_id": "Name a queue of this project."})
+        queue = find_destination(visible_queues(actor), rule.project_id, queue_id)
         require_active(queue)
         rule.queue = queue
         self.lock(rule)

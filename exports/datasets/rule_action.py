@@ -4,23 +4,26 @@ from dataclasses import asdict
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from rest_framework import serializers
 
-from accounts.models import Membership, Project
+from accounts.models import Membership
 from annotation.content.references import Reference
 from annotation.models import Rule
+from annotation.rules.destinations import DestinationForm, find_destination
 from annotation.rules.registry import Action, Destination, Haul
 from core.wording import counted
 from exports.datasets.access import manages_dataset, visible_datasets
 from exports.datasets.examples import key_for
-from exports.models import DatasetRule, PendingRecord
+from exports.models import Dataset, DatasetRule, PendingRecord
 
 DEFAULT_MAX_RECORDS = 10_000
 MOST_RECORDS = 10_000_000
 
 
-class DatasetSettingsForm(forms.Form):
+class DatasetSettingsForm(DestinationForm):
+    noun = "dataset"
+
     dataset_id = forms.TypedChoiceField(label="Dataset")
     max_records = forms.IntegerField(
         label="Pause at this many records",
@@ -29,13 +32,8 @@ class DatasetSettingsForm(forms.Form):
         initial=DEFAULT_MAX_RECORDS,
     )
 
-    def __init__(self, *args: Any, actor: Membership, project: Project, **options: Any) -> None:
-        super().__init__(*args, **options)
-        datasets = visible_datasets(actor).filter(project=project).order_by("name")
-        choices = [("", "Choose a dataset"), *((str(each.id), each.name) for each in datasets)]
-        self.fields["dataset_id"].choices = choices  # type: ignore[attr-defined]
-        if not datasets:
-            self.fields["dataset_id"].help_text = "This project has none. Make one under Datasets."
+    def candidates(self, actor: Membership) -> QuerySet[Dataset]:
+        return visible_datasets(actor).order_by("name")
 
 
 class DatasetSettingsSerializer(serializers.Serializer):
@@ -67,9 +65,7 @@ class AddToDataset(Action):
     def configure(self, actor: Membership, rule: Rule, settings: dict[str, Any]) -> None:
         present = self.settings(actor, rule)
         wanted = present | settings
-        datasets = visible_datasets(actor).filter(project=rule.project_id)
-        if not (dataset := datasets.filter(id=wanted["dataset_id"]).first()):
-            raise ValidationError({"dataset_id": "Name a dataset of this project."})
+        dataset = find_destination(visible_datasets(actor), rule.project_id, wanted["dataset_id"])
         if dataset.id != present["dataset_id"]:
             # What went to another dataset may go to this one too.
             rule.matches.all().delete()
