@@ -71,6 +71,7 @@ def test_from_traces_to_reviews_to_an_experiment_and_back(server, closed_port, t
         run("ddtrace-run python with_ddtrace_experiments.py", DD_APP_KEY=member["api_token"])
     )
 
+    assert sorted(told["exported"]) == sorted(trace_ids)
     assert_datasets_came_back(told)
     again, large, small = read(f"projects/{project_id}/experiments")["results"]
     assert [(e["name"], e["number"], e["status"], e["run_count"]) for e in (small, large)] == [

@@ -49,7 +49,7 @@ def unsummed(inputs, outputs, expected_outputs, evaluators_results):
     raise RuntimeError("No sum.")
 
 
-told = {}
+told = {"exported": [each["trace_id"] for each in LLMObs.get_spans(span_name="support")]}
 
 rows = [
     {"id": "q-1", "input_data": {"n": 2**64 + 1}, "expected_output": 0, "tags": ["a:1"]},
