@@ -9,6 +9,7 @@ import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from importlib import import_module
 from importlib.metadata import version
+from multiprocessing import current_process
 from typing import Any
 
 import django
@@ -100,6 +101,8 @@ def _run(command: str, **options: Any) -> None:
         claim_folder(data_folder())
     if command in {"serve", "web"}:
         options = {"listener": claim_address(**options)}
+    # For the log.
+    current_process().name = command
     if command == "web":
         os.environ.setdefault("TRACEJURY_LOG_REQUESTS", "on")
     django.setup()

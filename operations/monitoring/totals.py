@@ -39,10 +39,10 @@ def total_metrics() -> list[Metric]:
     metrics = {
         each.name: Metric(each.name, each.documentation, each.type) for each in COUNTED.collect()
     }
-    rows = [(*json.loads(total.series), total.value) for total in Total.objects.all()]
-    for metric, sample, labels, value in sorted(rows, key=_in_exposition_order):
+    for total in sorted(Total.objects.all(), key=_in_exposition_order):
+        metric, sample, labels = json.loads(total.series)
         if metric in metrics:
-            metrics[metric].add_sample(sample, labels, value)
+            metrics[metric].add_sample(sample, labels, total.value)
     return list(metrics.values())
 
 
@@ -53,8 +53,8 @@ def _counts() -> Iterator[tuple[str, float]]:
                 yield json.dumps([metric.name, sample.name, sample.labels]), sample.value
 
 
-def _in_exposition_order(row: tuple) -> tuple:
+def _in_exposition_order(total: Total) -> tuple:
     """A histogram's samples stand together, with its buckets rising."""
-    _, sample, labels, _ = row
+    _, sample, labels = json.loads(total.series)
     others = [value for name, value in labels.items() if name != "le"]
     return others, sample, float(labels.get("le", 0))

@@ -18,6 +18,7 @@ from config import s3
 from exports.files import jobs
 from exports.tasks import run_dataset_jobs, tend_export_files, write_export_files
 from ingestion.tasks import run_imports
+from tests.annotation.fixtures import items_of, review
 from tests.exports.datasets.fixtures import ok, upload
 from tests.exports.files.reading import fetch
 from tests.ingestion.builders import otlp_request, otlp_span
@@ -50,6 +51,14 @@ def use_bucket(settings, endpoint):
 @pytest.fixture
 def bucket(use_bucket, endpoint):
     return use_bucket(new_bucket(endpoint))
+
+
+@pytest.fixture
+def queue(owner, add_queue):
+    queue = add_queue(items=2)
+    for item in items_of(queue):
+        review(owner, item)
+    return queue
 
 
 def stored():
@@ -85,10 +94,9 @@ def test_a_file_is_read_from_the_bucket_a_block_at_a_time(bucket, monkeypatch):
 
 
 def test_uploads_and_exports_pass_through_the_bucket_and_leave_it(
-    bucket, owner, project, dataset, add_queue, monkeypatch
+    bucket, owner, project, dataset, queue, monkeypatch
 ):
     monkeypatch.setattr("exports.datasets.bulk.AT_ONCE_BYTES", 0)
-    queue = add_queue(items=2)
     traces = started(send_file(owner, project))
     ok(upload(owner, dataset, "input\nfirst\nsecond\n"))
     export = ok(owner.api.post(f"/queues/{queue.id}/exports", {"format": "jsonl"}))
@@ -100,7 +108,7 @@ def test_uploads_and_exports_pass_through_the_bucket_and_leave_it(
     assert len(owner.api.all(f"/datasets/{dataset.id}/records")) == 2
     download = owner.api.get(f"/exports/{export['id']}/file")
     assert download.content_bytes == fetch(owner, queue, "jsonl")
-    assert int(download["Content-Length"]) == len(download.content_bytes)
+    assert int(download["Content-Length"]) == len(download.content_bytes) > 0
     assert stored() == [f"prefix/queue_files/{export['id']}-1"]
 
 
@@ -127,10 +135,7 @@ def test_an_import_outlasts_an_outage_of_the_bucket(bucket, owner, project, monk
     assert [owner.api.get(traces).json()[name] for name in ("state", "spans")] == ["done", 3]
 
 
-def test_a_worker_that_lost_its_lease_leaves_the_next_ones_file(
-    bucket, owner, add_queue, monkeypatch
-):
-    queue = add_queue(items=2)
+def test_a_worker_that_lost_its_lease_leaves_the_next_ones_file(bucket, owner, queue, monkeypatch):
     export = ok(owner.api.post(f"/queues/{queue.id}/exports", {"format": "jsonl"}))
     save = s3.BucketStorage._save
 
@@ -185,6 +190,12 @@ def test_a_web_server_and_a_worker_on_two_hosts(new_server, endpoint, tmp_path):
     try:
         httpx.post(f"{project}/imports", files={"files": TRACES}, headers=token, timeout=60)
         eventually(lambda: httpx.get(project, headers=token).json()["span_count"] == 3)
+        with httpx.Client(base_url=f"{web.url}/api/v1", headers=token, timeout=60) as api:
+            queue = ok(api.post(f"{project}/queues", json={"name": "Queue"}))["id"]
+            export = ok(api.post(f"/queues/{queue}/exports", json={"format": "csv"}))["id"]
+            eventually(lambda: api.get(f"/exports/{export}").json()["state"] == "done")
+            at_once = api.get(f"/queues/{queue}/export.csv").raise_for_status().content
+            assert api.get(f"/exports/{export}/file").content == at_once != b""
     finally:
         worker.stop()
 
