@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+from core.expansion import MOST_VALUES, values_fault
 from core.text import clean_json
 from ingestion.records.rejections import UnreadableError
 
@@ -43,6 +44,8 @@ def parse_embedded(value: Any, openers: str = "{[") -> Any:
     Clean text gives a clean result.
     """
     if not isinstance(value, str) or not value or value.lstrip()[:1] not in openers:
+        return value
+    if len(value) > MOST_VALUES and values_fault(value):
         return value
     try:
         parsed = _EMBEDDED.decode(value)

@@ -11,6 +11,7 @@ from ingestion.formats.base import Format, Item
 from ingestion.formats.transcript import evaluation
 from ingestion.formats.vendors import rows
 from ingestion.formats.vendors.rows import Row, pop_label, pop_object
+from ingestion.records.allowance import Allowance
 from ingestion.records.content import Content, Message, Role, message_text
 from ingestion.records.hidden_answers import drop_answers
 from ingestion.records.json_values import as_dict, as_label, as_list, as_number
@@ -27,12 +28,12 @@ _META_FIELDS = ("input", "output", "expected_output", "metadata", "model_name", 
 
 def unwrap_spans(body: Any) -> list[Any]:
     """The spans of a request to either endpoint, or of an export, each with the shared fields."""
-    if isinstance(body, list):
-        return [span for envelope in body for span in _unwrap(envelope)]
-    return _unwrap(body)
+    allowance = Allowance()
+    envelopes = body if isinstance(body, list) else [body]
+    return [span for envelope in envelopes for span in _unwrap(envelope, allowance)]
 
 
-def _unwrap(value: Any) -> list[Any]:
+def _unwrap(value: Any, allowance: Allowance) -> list[Any]:
     envelope = as_dict(value)
     if isinstance(envelope.get("data"), list):
         return [as_dict(item).get("attributes") for item in envelope["data"]]
@@ -43,6 +44,7 @@ def _unwrap(value: Any) -> list[Any]:
         return [envelope or value]
     shared = {key: envelope[key] for key in _SHARED_FIELDS if envelope.get(key)}
     tags = as_list(envelope.get("tags"))
+    allowance.spend(len(envelope["spans"]), [shared, tags])
     return [
         span
         | {key: span.get(key) or default for key, default in shared.items()}

@@ -95,6 +95,7 @@ def test_shared_fields_count_once_for_each_span(send, monkeypatch):
 
     assert refused(send("/v1/traces", request.SerializeToString(), PROTOBUF), "they share")
     assert refused(send("/v1/traces", as_json), "they share")
+    assert refused(send("/api/v2/llmobs", {"tags": ["x" * 1000], "spans": [{}] * 20}), "they share")
 
 
 def test_a_form_of_too_many_parts_or_headers_is_refused(send):
