@@ -81,6 +81,8 @@ def _handle_exception(error: Exception, context: dict[str, Any]) -> Response | N
             for each in response.data["errors"]
         ]
         response.data = _errors(response.status_code, details)
+        if "Retry-After" in response:  # Datadog's client reads only its own header.
+            response["X-RateLimit-Reset"] = response["Retry-After"]
     return response
 
 

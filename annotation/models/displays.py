@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import models
 
 from accounts.models import TenantModel
@@ -15,7 +13,7 @@ class Display(TenantModel):
     text = models.TextField(blank=True)
     # Folded here, since the two databases fold case differently outside ASCII.
     search_text = models.TextField(blank=True)
-    blocks: Any = ExactJSONField()
+    blocks = ExactJSONField()
 
     def __str__(self) -> str:
         return str(self.item)

@@ -45,3 +45,13 @@ def test_the_json_api_media_type_is_read(keyed, member, project):
     assert (
         keyed(member).generic("POST", QUEUES, sent, "application/vnd.api+json").status_code == 201
     )
+
+
+def test_the_rate_limit_holds_and_tells_the_client_how_long_to_wait(keyed, member, settings):
+    settings.TRACEJURY_MAX_REQUESTS_PER_MINUTE = 1
+
+    first, *_, last = (keyed(member).get(QUEUES) for _ in range(3))
+
+    assert (first.status_code, last.status_code) == (200, 429)
+    assert int(last["X-RateLimit-Reset"]) == int(last["Retry-After"]) > 0
+    assert "TRACEJURY_MAX_REQUESTS_PER_MINUTE" in details(last)

@@ -42,7 +42,7 @@ def copy_displays(source: Queue, copy: Queue) -> None:
 
 def _display(item: Item, blocks: list[Block]) -> Display:
     text = "\n\n".join(filter(None, map(_words, blocks)))
-    return Display(item=item, blocks=blocks, text=text, search_text=text.casefold())
+    return Display(item=item, blocks=blocks, text=text, search_text=text.casefold())  # type: ignore[misc]
 
 
 def _words(block: Block) -> str:

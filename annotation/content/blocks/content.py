@@ -62,7 +62,7 @@ class BlocksContent(Content):
         return Summary(self._mask.text(text) if lens.hide_model_names else text, name="Blocks")
 
     def blocks(self, lens: Lens = PLAIN) -> list[Block]:
-        stored: list[Block] = self.item.display.blocks
+        stored: Any = self.item.display.blocks
         return list(map(self._masked, stored)) if lens.hide_model_names else stored
 
     def context(self, lens: Lens, parts_url: str) -> dict[str, Any]:
