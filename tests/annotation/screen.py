@@ -10,8 +10,10 @@ from tests.annotation.fixtures import read, take_next
 def start(browse, member):
     """Opens the member's next item in a queue."""
 
-    def start(queue):
+    def start(queue, *, with_clock=False):
         page = browse(member)
+        if with_clock:
+            page.clock.install()
         page.goto(take_next(member, queue).get_absolute_url())
         expect(status(page)).to_have_text("Not answered yet")
         return page
@@ -21,6 +23,16 @@ def start(browse, member):
 
 def status(page):
     return page.locator("[data-status]")
+
+
+def expect_soon(page, text):
+    """Skips the wait before a save or a retry, on a page that was started `with_clock`."""
+    page.clock.fast_forward(4000)
+    expect(status(page)).to_contain_text(text)
+
+
+def note(page):
+    return page.get_by_role("textbox", name="What did you notice?")
 
 
 def expect_item(page, position):

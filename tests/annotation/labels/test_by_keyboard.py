@@ -54,6 +54,12 @@ def test_steps_corrections_and_claims_are_answered_by_keyboard_and_never_lost(
         press(page, "Control+End")
         keys.type(" Sorry, 1 slip.")
         expect(page.locator("text-diff ins")).to_have_text("Sorry, 1 slip.")
+        # A rewrite is shown whole, and not chopped up by the few words that it shares.
+        words = ANSWER.split()
+        rewrite = " ".join(word if n % 2 else "altogether" * 3 for n, word in enumerate(words))
+        page.get_by_label("Correction of step 4").fill(rewrite)
+        expect(page.locator("text-diff > *")).to_have_text([rewrite, ANSWER])
+        page.get_by_label("Correction of step 4").fill(f"{ANSWER} Sorry, 1 slip.")
         press(page, "Escape", "ArrowUp", "2")
         expect(page.get_by_label("Correction of step 3")).to_be_focused()
         press(page, "Control+a")
@@ -173,16 +179,21 @@ def test_a_judges_result_is_shown_only_after_the_score_is_locked(member, add_que
     assert own(member, item) == ("submitted", values(score=score, judge_accuracy="too lenient"))
 
 
-def test_a_preference_is_stored_for_the_side_that_was_shown(
+def test_a_pair_stands_side_by_side_on_a_tablet_and_is_stored_for_the_side_that_was_shown(
     owner, member, add_queue, add_trace, start, monkeypatch
 ):
     queue = add_queue(template="pairwise")
-    sides = (add_trace(output="Stored as A").trace_id, add_trace(output="Stored as B").trace_id)
+    answers = ("Stored as A", "A line.\n\n" * 25 + "Stored as B")
+    sides = tuple(add_trace(output=each).trace_id for each in answers)
     add_pairs(owner.actor, queue, [sides])
     monkeypatch.setattr(Lens, "while_reviewing", lambda *_: Lens(swapped=True))
     page = start(queue)
-    shown = page.get_by_role("main").inner_text()
-    assert shown.index("Stored as B") < shown.index("Stored as A")
+    page.set_viewport_size({"width": 820, "height": 1100})
+    page.get_by_role("main").evaluate("pane => pane.scrollTop = pane.scrollHeight")
+    a, b = (page.get_by_text(f"Stored as {side}") for side in "AB")
+    for each in (a, b, page.get_by_role("button", name="Submit")):
+        expect(each).to_be_in_viewport()
+    assert b.bounding_box()["x"] + 300 < a.bounding_box()["x"]
 
     page.keyboard.type("123\n")
 
