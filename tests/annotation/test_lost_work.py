@@ -1,0 +1,128 @@
+"""Every way in which work on the review screen could be lost, in a browser."""
+
+from unittest.mock import Mock
+
+import pytest
+from django.contrib.sessions.models import Session
+from django.db import OperationalError
+from playwright.sync_api import expect
+
+from annotation.reviews import moves
+from tests.annotation.fixtures import values
+from tests.annotation.screen import expect_soon, note, own, status
+from tests.support.cast import PASSWORD
+from tests.support.server import eventually
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_reload_or_a_closed_tab_loses_nothing_and_deleted_text_stays_deleted(member, item, start):
+    page = start(item.queue)
+
+    note(page).fill("Typed just now")
+    page.reload()
+    expect(note(page)).to_have_value("Typed just now")
+    expect(status(page)).to_have_text("Draft saved")
+
+    note(page).fill("")
+    page.reload()
+    expect(status(page)).to_have_text("Not answered yet")
+    expect(note(page)).to_have_value("")
+    assert own(member, item) == ("blank", {})
+
+    note(page).fill("Last words")
+    page.close(run_before_unload=True)
+    eventually(lambda: own(member, item) == ("draft", values(note="Last words")), seconds=15)
+
+
+def test_work_outlasts_a_lost_connection_a_failing_server_and_an_expired_login(
+    member, item, start, monkeypatch
+):
+    page = start(item.queue, with_clock=True)
+
+    page.context.set_offline(True)
+    page.keyboard.type("2")
+    expect_soon(page, "Not saved. The server cannot be reached.")
+    assert own(member, item) is None
+    page.context.set_offline(False)
+    expect_soon(page, "Draft saved")
+    assert own(member, item) == ("draft", values(**{"pass": False}))
+
+    with monkeypatch.context() as outage:
+        outage.setattr(moves, "save_review", Mock(side_effect=OperationalError))
+        page.keyboard.type("1")
+        expect_soon(page, "Not saved.")
+        page.reload()
+        expect(page.get_by_role("radio", name="Pass")).to_be_checked()
+        expect_soon(page, "Not saved.")
+    expect_soon(page, "Draft saved")
+    assert own(member, item) == ("draft", values(**{"pass": True}))
+
+    Session.objects.all().delete()
+    page.keyboard.type("2")
+    expect_soon(page, "You are signed out.")
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Sign in in a new tab").click()
+    opened.value.fill('[name="login"]', member.email)
+    opened.value.fill('[name="password"]', PASSWORD)
+    with opened.value.expect_navigation(wait_until="commit"):
+        opened.value.keyboard.press("Enter")
+    expect_soon(page, "Draft saved")
+    assert own(member, item) == ("draft", values(**{"pass": False}))
+
+
+def test_two_tabs_never_overwrite_each_other_and_saved_means_saved(member, item, start):
+    first = start(item.queue, with_clock=True)
+    second = first.context.new_page()
+    second.goto(first.url)
+
+    for ahead, behind, button, kept in [
+        (first, second, "Keep what is here", "Behind"),
+        (second, first, "Load the other version", "Ahead"),
+    ]:
+        note(ahead).fill("Ahead")
+        expect_soon(ahead, "Draft saved")
+        note(behind).fill("Behind")
+        expect_soon(behind, "Not saved")
+        assert own(member, item) == ("draft", values(note="Ahead"))
+        behind.get_by_role("button", name=button).click()
+        expect(note(behind)).to_have_value(kept)
+        expect_soon(behind, "Draft saved")
+        assert own(member, item) == ("draft", values(note=kept))
+
+    page, held = first, []
+    page.route(
+        "**/move",
+        lambda route: (
+            held.append(route) if "answers" in route.request.post_data else route.continue_()
+        ),
+    )
+    with page.expect_request(lambda request: "First" in (request.post_data or "")):
+        note(page).fill("First")
+    note(page).fill("Second")
+    with page.expect_request(lambda request: "Second" in (request.post_data or "")):
+        held[0].continue_()
+    expect(status(page)).to_have_text("Saving…")
+    held[1].continue_()
+    expect(status(page)).to_have_text("Draft saved")
+    assert own(member, item) == ("draft", values(note="Second"))
+
+
+def test_labels_changed_meanwhile_lose_nothing(owner, member, item, start):
+    page = start(item.queue)
+    page.keyboard.type("1nAbout to be archived")
+    labels = [
+        {"name": "pass", "type": "boolean"},
+        {"name": "safe", "type": "boolean", "required": True},
+    ]
+    owner.api.patch(f"/queues/{item.queue_id}", {"labels": labels})
+
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("A question was added")).to_be_visible()
+    expect(page.get_by_role("group", name="safe")).to_contain_text("This needs an answer.")
+    page.get_by_role("group", name="safe").get_by_text("No").click()
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("heading", name="Every item is complete")).to_be_visible()
+    expected = {"pass": True, "safe": False, "note": "About to be archived"}
+    assert own(member, item) == ("submitted", values(**expected))
