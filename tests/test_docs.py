@@ -1,11 +1,5 @@
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
-
-import pytest
-from django.core.management import call_command
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -34,28 +28,3 @@ def test_every_setting_is_in_the_docs():
 
     assert len(settings) > 10
     assert {name for name in settings if name not in manual} == set()
-
-
-def test_the_openapi_document_is_valid_and_generates_without_warnings(tmp_path):
-    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yaml")
-
-    assert "/api/v1/queues/{queue_id}/next" in (tmp_path / "schema.yaml").read_text()
-
-
-@pytest.mark.django_db(transaction=True)
-def test_the_api_example_runs(live_server, owner, project, add_trace):
-    failed, _ = add_trace(error={}), add_trace()
-    [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
-    env = {
-        "TRACEJURY_URL": live_server.url,
-        "TRACEJURY_TOKEN": owner.token,
-        "TRACEJURY_PROJECT": str(project.id),
-    }
-
-    printed = subprocess.check_output(
-        [sys.executable, "-c", script], env=os.environ | env, text=True
-    )
-
-    _, row = printed.splitlines()
-    assert failed.trace_id in row
-    assert row.endswith("'false', 'polite']")

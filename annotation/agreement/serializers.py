@@ -100,6 +100,12 @@ class LabelAgreementSerializer(QuestionAgreementSerializer):
     type = serializers.CharField()
     assessment = QuestionAgreementSerializer(allow_null=True)
 
+    def get_fields(self) -> dict[str, serializers.Field]:
+        fields = super().get_fields()
+        for name in QuestionAgreementSerializer().fields:
+            fields[name].required = fields[name].read_only = False
+        return fields
+
 
 class AgreementSerializer(serializers.Serializer):
     raters = RaterSerializer(many=True)

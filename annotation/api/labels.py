@@ -99,6 +99,11 @@ class LabelSerializer(serializers.Serializer):
         help_text="For `steps`, whose `options` are the categories of a marked step.",
     )
 
+    def to_representation(self, instance: LabelSpec) -> dict[str, Any]:
+        """A template's labels have no id yet."""
+        label = super().to_representation(instance)
+        return {name: value for name, value in label.items() if name != "id" or value}
+
 
 def label_spec(sent: dict[str, Any]) -> LabelSpec:
     """From validated data. Fields that belong to another type of label are ignored."""

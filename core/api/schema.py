@@ -32,6 +32,13 @@ class Schema(AutoSchema):
         """The path and the action. Client generators make it a function's name."""
         return super().get_operation_id().replace(".", "_")
 
+    def _map_serializer_field(self, *args: Any, **kwargs: Any) -> Any:
+        schema = super()._map_serializer_field(*args, **kwargs)
+        # Any JSON includes null, which as "one of anything and null" would match twice and fail.
+        if schema and schema.get("oneOf") == [{}, {"type": "null"}]:
+            del schema["oneOf"]
+        return schema
+
     def _map_basic_serializer(self, serializer: Any, direction: Direction) -> Any:
         schema = super()._map_basic_serializer(serializer, direction)
         if direction == "response" and isinstance(serializer, ModelSerializer):

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from accounts.access import access_project
 from accounts.api.base import TenantAPIView
+from core.api.schema import file_responses
 from exports.datasets import actions, bulk
 from exports.datasets.access import access_dataset
 from exports.datasets.api.serializers import (
@@ -41,13 +42,21 @@ class NameParameter(serializers.Serializer):
 
 
 class ProjectDatasets(DatasetView):
-    @extend_schema(parameters=[NameParameter], responses=DatasetSerializer(many=True))
+    @extend_schema(
+        summary="List a project's datasets",
+        parameters=[NameParameter],
+        responses=DatasetSerializer(many=True),
+    )
     def get(self, request: Request, project_id: UUID) -> Response:
         datasets = access_project(self.actor, project_id).datasets.order_by("-id")
         wanted = self.validated(NameParameter, data=request.query_params)
         return self.paginated(datasets.filter(**wanted))
 
-    @extend_schema(request=DatasetSettingsSerializer, responses={201: DatasetSerializer})
+    @extend_schema(
+        summary="Create a dataset",
+        request=DatasetSettingsSerializer,
+        responses={201: DatasetSerializer},
+    )
     def post(self, request: Request, project_id: UUID) -> Response:
         project = access_project(self.actor, project_id)
         sent = self.validated(DatasetSettingsSerializer)
@@ -56,10 +65,11 @@ class ProjectDatasets(DatasetView):
 
 
 class OneDataset(DatasetView):
+    @extend_schema(summary="Get a dataset")
     def get(self, request: Request, dataset_id: UUID) -> Response:
         return Response(DatasetSerializer(access_dataset(self.actor, dataset_id)).data)
 
-    @extend_schema(request=DatasetSettingsSerializer)
+    @extend_schema(summary="Rename or describe a dataset", request=DatasetSettingsSerializer)
     def patch(self, request: Request, dataset_id: UUID) -> Response:
         """For the person who made it, and admins. This makes no version."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -67,6 +77,7 @@ class OneDataset(DatasetView):
         actions.update_dataset(self.actor, dataset, **sent)
         return Response(DatasetSerializer(dataset).data)
 
+    @extend_schema(summary="Delete a dataset")
     def delete(self, request: Request, dataset_id: UUID) -> Response:
         """With all its versions. Refused while a queue holds any of its records."""
         actions.delete_dataset(self.actor, access_dataset(self.actor, dataset_id))
@@ -76,7 +87,11 @@ class OneDataset(DatasetView):
 class DatasetJobs(DatasetView):
     serializer_class = DatasetJobSerializer
 
-    @extend_schema(operation_id="datasets_jobs_list", responses=DatasetJobSerializer(many=True))
+    @extend_schema(
+        summary="List a dataset's jobs",
+        operation_id="datasets_jobs_list",
+        responses=DatasetJobSerializer(many=True),
+    )
     def get(self, request: Request, dataset_id: UUID) -> Response:
         jobs = access_dataset(self.actor, dataset_id).jobs.defer("orders")
         return self.paginated(jobs.order_by("-id"))
@@ -85,6 +100,7 @@ class DatasetJobs(DatasetView):
 class OneDatasetJob(DatasetView):
     serializer_class = DatasetJobSerializer
 
+    @extend_schema(summary="Get a job's progress and result")
     def get(self, request: Request, dataset_id: UUID, job_id: UUID) -> Response:
         """After a 202, get this until its `state` is `done` or `failed`."""
         jobs = access_dataset(self.actor, dataset_id).jobs.defer("orders")
@@ -102,7 +118,9 @@ class DatasetFileSerializer(serializers.Serializer):
 class ImportRecords(DatasetView):
     parser_classes = [MultiPartParser]
 
-    @extend_schema(request=DatasetFileSerializer, responses=JOB_RESPONSES)
+    @extend_schema(
+        summary="Import records from a file", request=DatasetFileSerializer, responses=JOB_RESPONSES
+    )
     def post(self, request: Request, dataset_id: UUID) -> Response:
         """A fault in any row refuses the whole file. Importing it again changes nothing."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -143,10 +161,14 @@ class DatasetExports(DatasetView):
 
 
 def download_view(extension: str) -> Any:
-    media_type = DATASET_FORMATS[extension].media_type.partition(";")[0]
+    kind = DATASET_FORMATS[extension]
 
     class DownloadDataset(DatasetView):
-        @extend_schema(parameters=[RecordFilterSerializer], responses={(200, media_type): bytes})
+        @extend_schema(
+            summary=f"Download a dataset: {kind.title}",
+            parameters=[RecordFilterSerializer],
+            responses=file_responses(kind.media_type),
+        )
         def get(self, request: Request, dataset_id: UUID) -> StreamingHttpResponse:
             """The records as far as you may read them."""
             dataset = access_dataset(self.actor, dataset_id)

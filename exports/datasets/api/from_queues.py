@@ -89,7 +89,9 @@ class QueueExportView(DatasetView):
 
 
 class ToDataset(QueueExportView):
-    @extend_schema(request=ToDatasetSerializer, responses=JOB_RESPONSES)
+    @extend_schema(
+        summary="Export a queue to a dataset", request=ToDatasetSerializer, responses=JOB_RESPONSES
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         """Exporting again updates the same records."""
         sight, recipe, items, sent = self.read(queue_id, ToDatasetSerializer)
@@ -100,7 +102,11 @@ class ToDataset(QueueExportView):
 
 
 class PreviewToDataset(QueueExportView):
-    @extend_schema(request=ItemsAsRecordsSerializer, responses=DatasetPreviewSerializer)
+    @extend_schema(
+        summary="Preview an export to a dataset",
+        request=ItemsAsRecordsSerializer,
+        responses=DatasetPreviewSerializer,
+    )
     def post(self, request: Request, queue_id: UUID) -> Response:
         sight, recipe, items, _ = self.read(queue_id, ItemsAsRecordsSerializer)
         return Response(DatasetPreviewSerializer(preview_export(sight, recipe, items)).data)
@@ -121,13 +127,16 @@ class FeedSerializer(RecipeSerializer):
 class DatasetFeeds(DatasetView):
     serializer_class = FeedSerializer
 
-    @extend_schema(responses=FeedSerializer(many=True))
+    @extend_schema(
+        summary="List the queues that feed a dataset", responses=FeedSerializer(many=True)
+    )
     def get(self, request: Request, dataset_id: UUID) -> Response:
         feeds = access_dataset(self.actor, dataset_id).feeds.select_related("queue")
         return self.paginated(feeds.order_by("id"))
 
 
 class OneFeed(DatasetView):
+    @extend_schema(summary="Stop a feed")
     def delete(self, request: Request, dataset_id: UUID, feed_id: UUID) -> Response:
         """Its records stay."""
         feeds = access_dataset(self.actor, dataset_id).feeds.all()

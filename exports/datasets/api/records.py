@@ -10,9 +10,8 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from annotation.access import visible_queues
-from annotation.api.adding import AddedSerializer
-from annotation.content.references import Reference
-from annotation.sampling.matching import mistakes_in, references_to
+from annotation.api.adding import AddedSerializer, ContentSerializer, found_by, listed_in
+from annotation.sampling.matching import references_to
 from core.models import new_id
 from exports.datasets import bulk
 from exports.datasets.access import access_dataset
@@ -31,7 +30,6 @@ from exports.datasets.queueing import send_to_queue
 from exports.datasets.reading import Reader
 from exports.datasets.versions import find_record, find_version, record_history, records_in
 from exports.models import Dataset, Record
-from ingestion.query.search import Mode, search
 
 MOST_AT_ONCE = 10_000
 
@@ -55,6 +53,10 @@ class SentRecordSerializer(RecordFieldsSerializer):
     id = serializers.CharField(
         required=False, help_text="Up to 128 of `A-Za-z0-9_.-`. A known one is updated."
     )
+    # So that a record can be sent back as it was read.
+    source = serializers.DictField(read_only=True)  # type: ignore[assignment]
+    version = serializers.IntegerField(read_only=True)
+    updated_at = serializers.DateTimeField(read_only=True)
 
 
 class RecordChangesSerializer(serializers.Serializer):
@@ -86,6 +88,7 @@ class RecordView(DatasetView):
 
 class DatasetRecords(RecordView):
     @extend_schema(
+        summary="List a dataset's records",
         operation_id="datasets_records_list",
         parameters=[RecordFilterSerializer],
         responses=DatasetRecordSerializer(many=True),
@@ -100,7 +103,11 @@ class DatasetRecords(RecordView):
             response.data["next"] = replace_query_param(following, "version", version.number)
         return response
 
-    @extend_schema(request=RecordChangesSerializer, responses=SavedRecordsSerializer)
+    @extend_schema(
+        summary="Save and remove records",
+        request=RecordChangesSerializer,
+        responses=SavedRecordsSerializer,
+    )
     def post(self, request: Request, dataset_id: UUID) -> Response:
         """Add, update and remove records, as one version."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -119,13 +126,13 @@ class RecordEditSerializer(RecordFieldsSerializer):
 
 
 class OneRecord(RecordView):
-    @extend_schema(parameters=[VersionParameter])
+    @extend_schema(summary="Get a record", parameters=[VersionParameter])
     def get(self, request: Request, dataset_id: UUID, key: str) -> Response:
         dataset = access_dataset(self.actor, dataset_id)
         version = find_version(dataset, request.query_params.get("version"))
         return self._reply(find_record(dataset, key, version.number))
 
-    @extend_schema(request=RecordEditSerializer)
+    @extend_schema(summary="Change a record", request=RecordEditSerializer)
     def patch(self, request: Request, dataset_id: UUID, key: str) -> Response:
         dataset = access_dataset(self.actor, dataset_id)
         find_record(dataset, key)
@@ -134,6 +141,7 @@ class OneRecord(RecordView):
         change_records(self.actor, dataset, {key: sent}, based_on=based_on)
         return self._reply(find_record(dataset, key))
 
+    @extend_schema(summary="Remove a record")
     def delete(self, request: Request, dataset_id: UUID, key: str) -> Response:
         """Earlier versions keep it."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -145,7 +153,7 @@ class OneRecord(RecordView):
 
 
 class RecordHistory(RecordView):
-    @extend_schema(responses=DatasetRecordSerializer(many=True))
+    @extend_schema(summary="List a record's states", responses=DatasetRecordSerializer(many=True))
     def get(self, request: Request, dataset_id: UUID, key: str) -> Response:
         """Each state that the record has had, newest first."""
         states = self.paginate_queryset(record_history(access_dataset(self.actor, dataset_id), key))
@@ -184,7 +192,7 @@ class BulkEditSerializer(RecordSelectionSerializer):
 
 
 class EditRecords(RecordView):
-    @extend_schema(request=BulkEditSerializer, responses=JOB_RESPONSES)
+    @extend_schema(summary="Edit many records", request=BulkEditSerializer, responses=JOB_RESPONSES)
     def post(self, request: Request, dataset_id: UUID) -> Response:
         """Set the split or tags of many records, or remove them."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -198,7 +206,9 @@ class ToQueueSerializer(RecordSelectionSerializer):
 
 
 class SendToQueue(RecordView):
-    @extend_schema(request=ToQueueSerializer, responses=AddedSerializer)
+    @extend_schema(
+        summary="Send records to a queue", request=ToQueueSerializer, responses=AddedSerializer
+    )
     def post(self, request: Request, dataset_id: UUID) -> Response:
         """The same record is in a queue once, so this is safe to repeat."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -209,26 +219,18 @@ class SendToQueue(RecordView):
         return Response(AddedSerializer(added).data)
 
 
-class TracesToAddSerializer(serializers.Serializer):
-    trace_ids = _texts(max_length=100_000)
-    query = serializers.CharField(required=False, allow_blank=True, help_text="Empty means all.")
-    mode = serializers.ChoiceField(Mode.choices, default=Mode.TRACES, help_text="For `query`.")
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if ("trace_ids" in attrs) == ("query" in attrs):
-            raise serializers.ValidationError({"trace_ids": "Send either `trace_ids` or `query`."})
-        return attrs
-
-
 class AddTraces(RecordView):
-    @extend_schema(request=TracesToAddSerializer, responses=JOB_RESPONSES)
+    @extend_schema(
+        summary="Add traces, spans or sessions to a dataset",
+        request=ContentSerializer,
+        responses=JOB_RESPONSES,
+    )
     def post(self, request: Request, dataset_id: UUID) -> Response:
         """Each new record expects the trace's own output. Those already there stay as they are."""
         dataset = access_dataset(self.actor, dataset_id)
-        sent = self.validated(TracesToAddSerializer)
-        references = [Reference.to_trace(each) for each in sent.get("trace_ids", ())]
+        sent = self.validated(ContentSerializer)
+        references = listed_in(sent)
         if "query" in sent:
-            with mistakes_in("query"):
-                rows = search(dataset.project, sent["query"], actor=self.actor, mode=sent["mode"])
-            references = references_to(rows.reverse(), sent["mode"])
+            rows, mode = found_by(self.actor, dataset.project, sent)
+            references = references_to(rows.reverse(), mode)
         return job_response(self.actor, bulk.add_content(self.actor, dataset, references))

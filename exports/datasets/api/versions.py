@@ -42,19 +42,22 @@ class VersionView(DatasetView):
 
 class DatasetVersions(VersionView):
     @extend_schema(
-        operation_id="datasets_versions_list", responses=DatasetVersionSerializer(many=True)
+        summary="List a dataset's versions",
+        operation_id="datasets_versions_list",
+        responses=DatasetVersionSerializer(many=True),
     )
     def get(self, request: Request, dataset_id: UUID) -> Response:
         return self.paginated(versions.version_history(access_dataset(self.actor, dataset_id)))
 
 
 class OneVersion(VersionView):
+    @extend_schema(summary="Get a version")
     def get(self, request: Request, dataset_id: UUID, name: str) -> Response:
         """By number or tag."""
         version = versions.find_version(access_dataset(self.actor, dataset_id), name)
         return Response(DatasetVersionSerializer(version).data)
 
-    @extend_schema(request=VersionTagsSerializer)
+    @extend_schema(summary="Tag a version", request=VersionTagsSerializer)
     def patch(self, request: Request, dataset_id: UUID, name: str) -> Response:
         version = versions.find_version(access_dataset(self.actor, dataset_id), name)
         sent = self.validated(VersionTagsSerializer, partial=True)
@@ -64,7 +67,7 @@ class OneVersion(VersionView):
 
 
 class RestoreVersion(VersionView):
-    @extend_schema(request=None, responses=JOB_RESPONSES)
+    @extend_schema(summary="Restore a version", request=None, responses=JOB_RESPONSES)
     def post(self, request: Request, dataset_id: UUID, name: str) -> Response:
         """As a new version."""
         dataset = access_dataset(self.actor, dataset_id)
@@ -87,7 +90,11 @@ class RecordDifferenceSerializer(serializers.Serializer):
 class CompareVersions(DatasetView):
     serializer_class = RecordDifferenceSerializer
 
-    @extend_schema(parameters=[ComparedVersions], responses=RecordDifferenceSerializer(many=True))
+    @extend_schema(
+        summary="Compare two versions",
+        parameters=[ComparedVersions],
+        responses=RecordDifferenceSerializer(many=True),
+    )
     def get(self, request: Request, dataset_id: UUID) -> Response:
         """The records that differ between two versions."""
         dataset = access_dataset(self.actor, dataset_id)

@@ -18,11 +18,13 @@ def test_each_kind_of_refusal(owner, member, stranger, client, project, queue, i
     settings.TRACEJURY_MAX_REQUEST_BYTES = 1000
     api, queues = owner.api, f"/api/v1/projects/{project.id}/queues"
     misspelt = {"name": "A", "labels": [{"name": "a", "type": "text", "requird": True}]}
+    items, span = f"/queues/{queue.id}/items", {"trace_id": "a", "span_id": "a"}
     upload = f"/api/v1/projects/{project.id}/imports"
 
     refusals = [
         (api.post(queues, {}), 400, "name", "required"),
         (api.post(queues, misspelt), 400, "labels[0].requird", "unknown_field"),
+        (api.post(items, {"spans": [span | {"id": "a"}]}), 400, "spans[0].id", "unknown_field"),
         (api.post(queues, []), 400, None, "invalid"),
         (api.generic("POST", queues, "{", JSON), 400, None, "parse_error"),
         (api.generic("POST", queues, b"\xff", JSON), 400, None, "parse_error"),

@@ -26,7 +26,11 @@ def test_the_explorer_adds_a_trace_once_and_leaves_its_record_alone(
 
     assert (reply["added"], reply["unchanged"], reply["left_out"]) == (1, 1, 1)
     assert expected_of(owner) == ["Yes.", "Yo"]
-    assert ok(owner.api.post(url, {"query": "", "mode": "spans"}))["added"] == 2 * first.span_count
+    span = {"trace_id": first.trace_id, "span_id": "plan"}
+    assert ok(owner.api.post(url, {"spans": [span]}))["added"] == 1
+    later = {"query": "", "mode": "spans", "started_from": second.started_at}
+    assert ok(owner.api.post(url, later))["added"] == second.span_count
+    assert save(owner, dataset, *records_of(owner))["unchanged"] == 3 + second.span_count
 
 
 def test_a_rule_fills_a_dataset_up_to_its_cap(owner, project, dataset, add_trace):

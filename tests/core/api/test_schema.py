@@ -1,0 +1,62 @@
+"""The OpenAPI document, as a client generator needs it."""
+
+import re
+
+import pytest
+from drf_spectacular.drainage import GENERATOR_STATS
+from drf_spectacular.validation import validate_schema
+
+
+@pytest.fixture
+def document(client):
+    return client.get("/api/v1/openapi.json").json()
+
+
+@pytest.fixture
+def operations(document):
+    return {
+        f"{method.upper()} {path}": operation
+        for path, methods in document["paths"].items()
+        for method, operation in methods.items()
+    }
+
+
+def test_it_is_valid_and_generates_without_warnings(document):
+    validate_schema(document)
+
+    assert not GENERATOR_STATS, "See the captured stderr."
+    assert {path[:8] for path in document["paths"]} == {"/api/v1/"}
+
+
+def test_each_operation_has_a_summary_and_a_tag(operations):
+    assert [name for name, each in operations.items() if not each.get("summary")] == []
+    assert [name for name, each in operations.items() if len(each["tags"]) != 1] == []
+
+
+def test_operation_ids_are_function_names_that_follow_from_the_path(operations):
+    ids = {name: each["operationId"] for name, each in operations.items()}
+
+    assert len(set(ids.values())) == len(ids)
+    for name, operation_id in ids.items():
+        first_word = re.match(r"\w+ /api/v1/(\w+)", name)[1]
+        assert re.fullmatch(rf"{first_word}_[a-z_]+", operation_id), name
+    assert ids["POST /api/v1/queues/{queue_id}/next"] == "queues_next_create"
+    assert ids["GET /api/v1/datasets/{dataset_id}/export.csv"] == "datasets_export_csv_retrieve"
+
+
+def test_files_and_errors_have_their_types(document, operations):
+    schemas = document["components"]["schemas"]
+    upload = operations["POST /api/v1/queues/{queue_id}/imported-labels"]
+    download = operations["GET /api/v1/queues/{queue_id}/export.parquet"]
+    binary = {"type": "string", "format": "binary"}
+
+    assert list(upload["requestBody"]["content"]) == ["multipart/form-data"]
+    assert schemas["LabelFileRequest"]["properties"]["file"].items() >= binary.items()
+    assert download["responses"]["200"]["content"] == {
+        "application/vnd.apache.parquet": {"schema": binary}
+    }
+    assert {
+        each["responses"][status]["content"]["application/json"]["schema"]["$ref"]
+        for each in operations.values()
+        for status in ("429", "4XX", "5XX")
+    } == {"#/components/schemas/Errors"}
