@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from rest_framework.exceptions import ErrorDetail, ValidationError
-from rest_framework.serializers import BaseSerializer, Field, ListSerializer, Serializer
+from rest_framework.serializers import BaseSerializer, Field, ListField, ListSerializer, Serializer
 
 # At each level. Looking for a near match is slow, and a body may have a million.
 MOST_NAMED = 100
@@ -26,7 +26,7 @@ def refuse_unknown_fields(
 
 def _unknown(field: Field | None, data: Any) -> dict[Any, Any]:
     faults: Iterable[tuple[Any, Any]] = ()
-    if isinstance(field, ListSerializer) and isinstance(data, list):
+    if isinstance(field, ListSerializer | ListField) and isinstance(data, list):
         faults = ((index, _unknown(field.child, each)) for index, each in enumerate(data))
     elif isinstance(field, Serializer) and isinstance(data, dict):
         known = field.fields
