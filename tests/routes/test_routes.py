@@ -15,7 +15,7 @@ from tests.support.clients import ApiClient, PageClient
 ROUTES = [
     route
     for module in pkgutil.iter_modules(routes.__path__, "tests.routes.")
-    if module.name != __name__
+    if not module.name.startswith("tests.routes.test_")
     for route in getattr(import_module(module.name), "ROUTES", [])
 ]
 
