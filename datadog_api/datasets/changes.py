@@ -23,8 +23,8 @@ _FIELDS = ("input", "expected_output", "metadata", "tags")
 _MADE_UP_ID = re.compile(r"[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}")
 
 
-def texts(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), **{"required": False} | options)
+def texts(*, required: bool = False, **options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), required=required, **options)
 
 
 class TagOperationsSerializer(serializers.Serializer):

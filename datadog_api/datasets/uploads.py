@@ -43,7 +43,7 @@ class UploadOptionsSerializer(serializers.Serializer):
 
 
 class UploadRecords(DatasetView):
-    parser_classes = [MultiPartParser]
+    parser_classes: list[Any] = [MultiPartParser]
 
     def post(self, request: Request, **ids: UUID) -> HttpResponseBase:
         dataset = self.dataset(**ids)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -120,7 +119,7 @@ def _span(root: Span, signals: list[Signal]) -> Json:
     span = root.record
     ids = {"span_id": span.span_id, "trace_id": span.trace_id}
     meta = {name: _raw(getattr(span, name)) for name in ("input", "output", "expected_output")}
-    meta |= {"metadata": span.metadata} | ({"error": asdict(span.error)} if span.error else {})
+    meta |= {"metadata": span.metadata} | ({"error": span.error} if span.error else {})
     metrics = [
         _metric(each) | ids | {"metric_source": "custom", "tags": each.tags} for each in signals
     ]

@@ -16,6 +16,7 @@ def test_the_api_client_reports_and_reads_an_experiment(datadog, owner, project,
     span = {"name": "task", "start_ns": 10**18, "duration": 5, "status": "ok", **ids}
     meta = {"input": "Size?", "output": "28", "expected_output": {"value": "28"}}
     spans = [span | {"trace_id": f"t{n}", "span_id": str(n), "meta": meta} for n in (1, 2)]
+    spans[1] |= {"status": "error", "meta": meta | {"error": {"message": "Too hard."}}}
     metric = {"label": "fit", "metric_type": "score", "timestamp_ms": 1, "span_id": "2"}
     events = body("events", spans=spans, metrics=[metric | {"score_value": 0.5}])
     for _ in range(2):
@@ -24,6 +25,7 @@ def test_the_api_client_reports_and_reads_an_experiment(datadog, owner, project,
 
     listed = [e["attributes"] for e in typed(api.list_llm_obs_experiment_events_v1(first["id"]))]
     assert [[m["score_value"] for m in each["eval_metrics"]] for each in listed] == [[], [0.5]]
+    assert (listed[1]["status"], listed[1]["meta"]["error"]["message"]) == ("error", "Too hard.")
     assert listed[0]["meta"] == meta | {"metadata": {}}
     assert (
         typed(api.list_llm_obs_experiment_events_v2(first["id"]))["attributes"]["spans"] == listed
