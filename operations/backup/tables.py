@@ -25,7 +25,7 @@ def unknown_among(migrations: Iterable[Migration]) -> list[str]:
 
 def tables_at(migrations: Iterable[Migration]) -> list[Table]:
     """As those migrations leave them. Where it can, a table follows those that it refers to."""
-    state = MigrationLoader(None).project_state(list(migrations))  # type: ignore[arg-type]
+    state = MigrationLoader(None).project_state(list(migrations))
     ordered: list[Table] = []
     seen: set[Table] = set()
 

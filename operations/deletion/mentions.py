@@ -47,10 +47,10 @@ def remove_signals(targets: Targets, end_user: str) -> Steps:
 
 def remove_messages(targets: Targets) -> Steps:
     """Webhook calls that have yet to be delivered, and scores of items that were removed before."""
-    deliveries = Delivery.objects.filter(outbox__project=targets.project)
+    deliveries: QuerySet[Any] = Delivery.objects.filter(outbox__project=targets.project)
     payloads = deliveries.values_list("id", "payload").iterator(ROWS_AT_ONCE)
     about_them = [row_id for row_id, payload in payloads if _is_about(payload, targets)]
-    scores = RemoteScore.objects.filter(
+    scores: QuerySet[Any] = RemoteScore.objects.filter(
         ~Exists(Item.objects.filter(id=OuterRef("item_id"))), write_back__project=targets.project
     )
     left_behind = {
@@ -81,11 +81,11 @@ def remove_from_rules(targets: Targets) -> Steps:
                 rule.save(update_fields=["passed_over_count"])
                 Match.objects.filter(id__in=some).delete()
             yield
-    for some in batched(targets.session_ids):
-        ongoing = targets.project.traces.filter(session_id__in=some).values("session_id")
-        pending = PendingSession.objects.filter(rule__in=rules, session_id__in=some)
+    for sessions in batched(targets.session_ids):
+        ongoing = targets.project.traces.filter(session_id__in=sessions).values("session_id")
+        pending = PendingSession.objects.filter(rule__in=rules, session_id__in=sessions)
         yield from purge(pending.exclude(session_id__in=ongoing))
-    notes = PendingRecord.objects.filter(dataset__project=targets.project, feed=None)
+    notes: QuerySet[Any] = PendingRecord.objects.filter(dataset__project=targets.project, feed=None)
     references = notes.values_list("id", "reference")
     yield from _purge_ids(
         notes, [key for key, to in references if targets.include(to["kind"], to["content_id"])]

@@ -6,7 +6,7 @@ from itertools import chain
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Model, Q
 from django.utils import timezone
 
 from accounts.models import AuditEvent, Organization, Project
@@ -36,7 +36,8 @@ def steps_of(deletion: Deletion) -> Steps:
             yield from _remove_expired(project, deletion.bin)
         else:
             yield from _remove_chosen(deletion, project, deletion.bin)
-    yield from purge(Project.objects.filter(id=deletion.bin_id))
+    if deletion.bin_id:
+        yield from purge(Project.objects.filter(id=deletion.bin_id))
 
 
 def hide_in_batches(deletion: Deletion, row_ids: Iterable[UUID]) -> Steps:
@@ -105,8 +106,8 @@ def _remove_organization(deletion: Deletion) -> Steps:
     yield from purge(Project.objects.all())
     yield from purge(AuditEvent.objects.exclude(action="organization.deleted"))
     # The rows of these went with their projects, and no index would find them by organization.
-    done = {Deletion, AuditEvent, Project}
-    unvisited = [Project]
+    done: set[type[Model]] = {Deletion, AuditEvent, Project}
+    unvisited: list[type[Model]] = [Project]
     while unvisited:
         new = {model for model, _ in dependants_of(unvisited.pop())} - done
         done |= new

@@ -33,7 +33,7 @@ def purge(rows: QuerySet[Any]) -> Steps:
 
 def dependants_of(model: type[Model]) -> list[tuple[type[Model], str]]:
     """Each model whose rows cannot outlive these, with its field that refers to them."""
-    relations = [
+    relations: list[tuple[Any, str]] = [
         (each.related_model, each.field.name)
         for each in model._meta.get_fields(include_hidden=True)
         if isinstance(each, models.ManyToOneRel)

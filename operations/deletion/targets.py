@@ -72,7 +72,7 @@ class Targets:
         """The dataset and key of each record made from them. A copy comes after its original."""
         found: dict[tuple[UUID, str], None] = {}
         copies: dict[tuple[str, str], list[tuple[UUID, str]]] = {}
-        states = Record.objects.filter(dataset__project=self.project)
+        states: QuerySet[Any] = Record.objects.filter(dataset__project=self.project)
         for dataset_id, key, source in states.values_list("dataset", "key", "source").iterator():
             if self.include_source(source):
                 found[dataset_id, key] = None

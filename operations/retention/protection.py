@@ -30,7 +30,7 @@ class Protection:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        # What blocks show, and what records of any version were made from. Only reading them all can tell.
+        # What blocks show, and what records of any version were made from.
         self._trace_ids: set[str] = set()
         self._session_ids: set[str | None] = set()
         self._read_up_to: dict[UUID, int] = {}
@@ -38,14 +38,18 @@ class Protection:
 
     def catch_up(self) -> None:
         """Read what has been written since the last time, and the records on their way."""
-        notes = PendingRecord.objects.filter(dataset__project=self.project, feed=None)
+        notes: QuerySet[Any] = PendingRecord.objects.filter(
+            dataset__project=self.project, feed=None
+        )
         for reference in notes.values_list("reference", flat=True):
             if reference["kind"] == Item.Kind.SESSION:
                 self._session_ids.add(reference["content_id"])
             else:
                 self._trace_ids.add(reference["first_id"] or reference["content_id"])
         for dataset in self.project.datasets.all():
-            new = dataset.records.filter(added_in__gt=self._read_up_to.get(dataset.id, 0))
+            new: QuerySet[Any] = dataset.records.filter(
+                added_in__gt=self._read_up_to.get(dataset.id, 0)
+            )
             for source in new.values_list("source", flat=True).iterator():
                 trace_ids, session_id = named_in(source)
                 self._trace_ids.update(trace_ids)
