@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import compress
 from uuid import UUID
 
 from accounts.models import Project
@@ -60,8 +60,9 @@ def ingest(
                 dropped.append(item)
             case Rejection():
                 rejections.append(item)
-    if deleted := deleted_among(project, (each.trace_id for each in chain(spans, signals))):
-        dropped += [Dropped("", CAUSE) for each in (*spans, *signals) if each.trace_id in deleted]
+    records: list[SpanRecord | SignalRecord] = [*spans, *signals]
+    if deleted := deleted_among(project, (each.trace_id for each in records)):
+        dropped += [Dropped("", CAUSE) for each in records if each.trace_id in deleted]
         spans = [each for each in spans if each.trace_id not in deleted]
 
     # Apart from the spans: each locks traces, and two rounds of locks in one transaction
