@@ -80,7 +80,8 @@ def _free_visit_part(queue_id: UUID, user_id: UUID) -> QuerySet[Any, Any]:
 
 @Prepared
 def _item_parts(queue_ids: list[UUID]) -> QuerySet[Any, Any]:
-    return ItemCount.objects.filter(queue__in=queue_ids).values("queue", *ItemStatus.values)
+    parts: QuerySet[Any, Any] = ItemCount.objects.values("queue", *ItemStatus.values)
+    return parts.filter(queue__in=queue_ids)
 
 
 @Prepared

@@ -15,7 +15,8 @@ import core.models
 
 def fill(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     def rows(name: str) -> models.Manager:
-        return apps.get_model("annotation", name)._base_manager
+        manager: models.Manager = apps.get_model("annotation", name)._base_manager
+        return manager
 
     statuses = {
         status: Count("id", filter=Q(status=status)) for status in ("waiting", "open", "complete")

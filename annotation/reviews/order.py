@@ -68,7 +68,8 @@ def candidates(
     here = {"item": OuterRef("id"), "user": user_id}
     in_queue = {"queue": queue_id, "user": user_id}
     visits = Visit.objects.filter(**here)
-    not_passed = ~Exists(visits.exclude(passed=""))
+    # PostgreSQL may fetch these all at once. Put this way, it finds them in an index.
+    not_passed = ~Exists(visits.filter(queue=queue_id, passed__in=Visit.Passed.values))
     if source.is_reserved:
         items = items.filter(status=ItemStatus.OPEN).exclude(kind=Item.Kind.EXTERNAL)
         pending = Assignment.objects.filter(**in_queue, pending=True)
