@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import combinations, pairwise, permutations
-from operator import itemgetter
+from itertools import chain, combinations, pairwise, permutations
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -41,32 +41,33 @@ class Comparison:
     @cached_property
     def raters(self) -> list[str]:
         """In alphabetical order: all of them, or those who answered most."""
-        counts = Counter(rater for row in self.rows for rater in row.answers)
+        counts = self._answers_by_rater
         most = sorted(counts, key=lambda rater: (-counts[rater], rater))[:MOST_COMPARED_RATERS]
         return sorted(most)
 
-    @cached_property
+    @property
     def rater_count(self) -> int:
-        return len({rater for row in self.rows for rater in row.answers})
+        return len(self._answers_by_rater)
 
     def pairs(self) -> dict[tuple[str, str], list[Unit]]:
         """For each two raters, their answers on the items that they have in common."""
         compared, by_raters = set(self.raters), defaultdict(list)
         for row in self.rows:
-            by_raters[frozenset(row.answers)].append(row.answers)
+            by_raters[tuple(row.answers)].append(row.answers)
         shared: defaultdict[Any, list[Unit]] = defaultdict(list)
         for raters, answers in by_raters.items():
-            for pair in combinations(sorted(compared & raters), 2):
+            for pair in combinations(sorted(compared.intersection(raters)), 2):
                 shared[pair] += map(itemgetter(*pair), answers)
         return dict(sorted(shared.items()))
 
     @cached_property
     def periods(self) -> list[Sequence[Row]]:
         """In the order of answering. They are equal in size, so that their figures compare."""
-        dated = sorted((row.answered_at, row.item_id, row) for row in self.rows if row.answered_at)
+        dated = [row for row in self.rows if row.answered_at]
+        dated.sort(key=attrgetter("answered_at", "item_id"))
         count = min(MOST_PERIODS, len(dated) // FEWEST_ITEMS_IN_PERIOD)
         ends = [len(dated) * number // count for number in range(count + 1)] if count > 1 else []
-        return [[row for *_, row in dated[start:end]] for start, end in pairwise(ends)]
+        return [dated[start:end] for start, end in pairwise(ends)]
 
     @cached_property
     def has_sides(self) -> bool:
@@ -99,6 +100,10 @@ class Comparison:
         elif row is not None and column is not None:
             rows = self.cells.get((row, column), [])
         return [each.item_id for each in rows]
+
+    @cached_property
+    def _answers_by_rater(self) -> Counter[str]:
+        return Counter(chain.from_iterable(row.answers for row in self.rows))
 
     @cached_property
     def _alike(self) -> dict[Unit, list[Row]]:

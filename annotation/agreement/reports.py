@@ -1,10 +1,10 @@
 """Gathering the answers that an agreement report compares."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
 
@@ -28,6 +28,20 @@ class Rater:
     judge: bool
 
 
+class _Panel(NamedTuple):
+    """Ratings of one item, with what is the same for every label that all of them answer."""
+
+    ratings: list[Rating]
+    steps: list[int]
+    answered_at: datetime | None
+
+    @classmethod
+    def of(cls, ratings: list[Rating]) -> "_Panel":
+        times = [each.submitted_at for each in ratings if not each.imported]
+        steps = [number for each in ratings for number in each.step_numbers or ()]
+        return cls(ratings, steps, max(times, default=None) if len(times) == len(ratings) else None)
+
+
 class AgreementReport:
     """Of the reviews as they were submitted: adjudication changes nothing here."""
 
@@ -49,7 +63,11 @@ class AgreementReport:
         self.raters = self._raters()
         if unknown := [rater for rater in raters if rater not in self.raters]:
             raise ValidationError({"rater": f"No answers here are from {', '.join(unknown)}."})
-        self._compared = set(raters or self.raters)
+        compared = set(raters or self.raters)
+        self._panels = {
+            item_id: _Panel.of([each for each in ratings if each.rater in compared])
+            for item_id, ratings in self.ratings.items()
+        }
 
     def scale(self, key: str) -> Scale:
         """By a label's name or id, with `.assessment` after it for that part."""
@@ -61,16 +79,19 @@ class AgreementReport:
     def compare(self, scale: Scale) -> Comparison:
         rows = []
         label_id, part = scale.label.id, scale.part
-        for item_id, ratings in self.ratings.items():
-            stored, counted = {}, []
-            for rating in ratings:
-                answer: Any = rating.answers.get(label_id)
-                if answer and part in answer and rating.rater in self._compared:
-                    stored[rating.rater] = answer[part]
-                    counted.append(rating)
+        for item_id, panel in self._panels.items():
+            stored = {
+                rating.rater: answer[part]  # type: ignore[literal-required]
+                for rating in panel.ratings
+                if part in (answer := rating.answers.get(label_id, {}))
+            }
             if len(stored) > 1:
-                steps = (n for each in counted for n in each.step_numbers or ())
-                rows.append(Row(item_id, scale.read(stored, steps), _answered_at(counted)))
+                answering = panel
+                if len(stored) < len(panel.ratings):
+                    answering = _Panel.of([each for each in panel.ratings if each.rater in stored])
+                rows.append(
+                    Row(item_id, scale.read(stored, answering.steps), answering.answered_at)
+                )
         return Comparison(scale, rows)
 
     def measure(self, scale: Scale) -> Agreement:
@@ -96,8 +117,3 @@ class AgreementReport:
             each: Rater(each, names.get(each, each), count, each in imported, each in self._judges)
             for each, count in sorted(counts.items())
         }
-
-
-def _answered_at(ratings: Sequence[Rating]) -> datetime | None:
-    times = [each.submitted_at for each in ratings if not each.imported]
-    return max(times) if len(times) == len(ratings) else None

@@ -94,6 +94,8 @@ class Scores(Scale):
 
 class Options(Scale):
     def read_one(self, stored: list[str]) -> tuple[int, ...]:
+        if len(stored) == 1:
+            return (self._positions[stored[0]],)
         return tuple(sorted({self._positions[option_id] for option_id in stored}))
 
     def name(self, value: tuple[int, ...]) -> str:

@@ -1,12 +1,15 @@
 """Finding a judge's result for each trace or item, version by version."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from accounts.models import Project
 from annotation.judges.reading import Result
@@ -74,14 +77,20 @@ class _Found:
         spans = project.spans.filter(span_id__in=loose.exclude(span_id="").values("span_id"))
         trace_of_span = dict(spans.values_list("span_id", "trace__trace_id"))
         self.by_version: defaultdict[str, dict[Place, Result]] = defaultdict(dict)
+        # These recur, and decoding them for each row would take most of the time.
+        as_text = [Cast(name, TextField()) for name in ("tags", "metadata", "value")]
+        version_of = cache(lambda tags, metadata: judge_version(*map(json.loads, (tags, metadata))))
+        value_of = cache(json.loads)
         rows = signals.order_by("given_at", "id").values_list(
-            *("trace_id", "span_id", "session_id", "tag", "tags", "metadata"),
-            *("id", "value", "assessment"),
+            "trace_id", "span_id", "session_id", "tag", *as_text, "id", "assessment"
         )
-        for trace_id, span_id, session_id, tag, tags, metadata, *result in rows.iterator():
+        for row in rows.iterator():
+            trace_id, span_id, session_id, tag, tags, metadata, value, row_id, assessment = row
             trace_id = trace_id or trace_of_span.get(span_id, "")
+            results = self.by_version[version_of(tags, metadata)]
+            result = Result(row_id, value_of(value), assessment)
             for place in _places_of_signal(trace_id, span_id, session_id, tag):
-                self.by_version[judge_version(tags, metadata)][place] = Result(*result)
+                results[place] = result
 
         self.tags_of_trace: defaultdict[str, list[str]] = defaultdict(list)
         tags = {
@@ -106,8 +115,8 @@ class _Found:
         matched: dict[str, dict[Key, Result]] = {version: {} for version in self.by_version}
         for key, places in subjects:
             for version, results in self.by_version.items():
-                if place := next((each for each in places if each in results), None):
-                    matched[version][key] = results[place]
+                if result := next(filter(None, map(results.get, places)), None):
+                    matched[version][key] = result
         return {version: results for version, results in matched.items() if results}
 
 

@@ -14,7 +14,7 @@ from django.core.exceptions import ValidationError
 
 from annotation.agreement.figures import Figure
 from annotation.judges.cases import Docket
-from annotation.judges.reading import Result
+from annotation.judges.reading import Reading, Result
 from annotation.judges.results import chosen_version, results_on_traces
 from annotation.models import Pairing
 from annotation.pass_rate import estimator
@@ -100,9 +100,7 @@ def pass_rate(
     by_version = results_on_traces(queue.project, pairing.evaluation, traces)
     version = _fullest_version(by_version, version)
     results = by_version.get(version, {})
-    reading = pairing.reading.fitted_to(results.values())
-    classes = {trace_id: reading.judge_class(result) for trace_id, result in results.items()}
-    judged = {trace_id: reading.passes(key) for trace_id, key in classes.items() if key}
+    reading, judged = _read(pairing.reading, results)
 
     sample = usable_sample(docket, reading, population)
     chances = inclusion_probabilities(queue, shares=sample.shares)
@@ -148,6 +146,20 @@ def pass_rate(
         more_reviews=estimator.reviews_to_reach(usable, width),
         notes=notes,
     )
+
+
+def _read(reading: Reading, results: dict[str, Result]) -> tuple[Reading, dict[str, bool]]:
+    """The reading that fits, and by trace id whether the judge passed it."""
+    # A judge says the same few things over and over, so each is read once.
+    alike = defaultdict(list)
+    for trace_id, result in results.items():
+        alike[repr(result.value), result.assessment].append(trace_id)
+    reading = reading.fitted_to(results[ids[0]] for ids in alike.values())
+    judged: dict[str, bool] = {}
+    for ids in alike.values():
+        if key := reading.judge_class(results[ids[0]]):
+            judged |= dict.fromkeys(ids, reading.passes(key))
+    return reading, judged
 
 
 def _figure(groups: list[Group], removed: float) -> Figure:
