@@ -54,6 +54,8 @@ class RuleForm(FilterAndRateForm):
     ) -> None:
         super().__init__(data, initial=initial)
         offered = [action for action in ACTIONS.values() if action.is_open_to(actor)]
+        # What most rules do comes first, whichever app registered its action earlier.
+        offered.sort(key=lambda action: action.key != "queue")
         self.fields["action"].choices = [(each.key, each.label) for each in offered]  # type: ignore[attr-defined]
         # Only the chosen action's form is bound. The others are hidden, so none may be `required`.
         self.actions = {

@@ -14,10 +14,8 @@ from accounts.api.base import TenantAPIView
 from ingestion.api.serializers import SpanRowSerializer
 from ingestion.explorer import saved_views
 from ingestion.explorer.downloads import download
-from ingestion.explorer.facets import facets_of
-from ingestion.explorer.histogram import histogram
-from ingestion.explorer.pool import pools_for
 from ingestion.explorer.state import RANGES, SORTS, State
+from ingestion.explorer.summary import Summary
 from ingestion.models import SavedView
 from ingestion.query.search import Mode
 
@@ -69,12 +67,17 @@ class HistogramColumnSerializer(serializers.Serializer):
 class SearchSummarySerializer(serializers.Serializer):
     count = serializers.IntegerField()
     count_is_partial = serializers.BooleanField(
-        help_text="There are more: `count` and `histogram` cover only the newest matches."
+        source="counted.is_partial",
+        help_text="There are more: `count` and `histogram` cover only the newest matches.",
     )
     histogram = HistogramColumnSerializer(many=True)
     facets = FacetSerializer(many=True)
-    facets_are_partial = serializers.BooleanField(help_text="The same for `facets`.")
-    newest = serializers.IntegerField(allow_null=True, help_text="How many a partial one covers.")
+    facets_are_partial = serializers.BooleanField(
+        source="faceted.is_partial", help_text="The same for `facets`."
+    )
+    newest = serializers.IntegerField(
+        source="faceted.newest", allow_null=True, help_text="How many a partial one covers."
+    )
 
 
 class SavedViewSerializer(serializers.ModelSerializer):
@@ -114,16 +117,7 @@ class SearchSummary(SearchView):
     def get(self, request: Request, project_id: UUID) -> Response:
         asked = SummaryParameters(data={"exact": request.query_params.get("exact", False)})
         asked.is_valid(raise_exception=True)
-        counted, faceted = pools_for(self.state(project_id), **asked.validated_data)
-        columns = histogram(counted)
-        summary = {
-            "count": sum(column.count for column in columns),
-            "count_is_partial": counted.is_partial,
-            "histogram": columns,
-            "facets": facets_of(faceted) if columns else [],
-            "facets_are_partial": faceted.is_partial,
-            "newest": faceted.newest,
-        }
+        summary = Summary(self.state(project_id), **asked.validated_data)
         return Response(SearchSummarySerializer(summary).data)
 
 

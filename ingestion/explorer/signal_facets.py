@@ -25,7 +25,8 @@ Scales = dict[tuple[str, str], list[Band]]
 def with_choices(project: Project, scales: Scales) -> QuerySet[Any, Any]:
     """The project's signals, each with the choice of its facet that it counts for."""
     targets = ("project_id", "trace_id", "span_id", "session_id", "tag")
-    return project.signals.values(*targets, "kind", "label", "assessment", choice=_choice(scales))
+    signals: QuerySet[Any] = project.signals.all()
+    return signals.values(*targets, "kind", "label", "assessment", choice=_choice(scales))
 
 
 def signal_facets(counts: Counts, scales: Scales) -> Iterator[Facet]:

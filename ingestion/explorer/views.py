@@ -15,11 +15,11 @@ from core.dialogs import dialog_form, render_dialog
 from core.forms import errors_shown_on
 from ingestion.explorer import saved_views
 from ingestion.explorer.downloads import download
-from ingestion.explorer.facets import Choice, facets_of
-from ingestion.explorer.histogram import as_chart, histogram
-from ingestion.explorer.pool import pools_for
+from ingestion.explorer.facets import Choice
+from ingestion.explorer.histogram import as_chart
 from ingestion.explorer.rows import page_of
 from ingestion.explorer.state import PARAMETERS, RANGES, SORTS, State, url_with
+from ingestion.explorer.summary import Summary
 from ingestion.models import SavedView
 from ingestion.query.errors import QueryError
 from ingestion.query.search import Mode
@@ -123,17 +123,16 @@ def _state(request: TenantRequest, project_id: UUID, sent: QueryDict) -> State:
 def summary(request: TenantRequest, project_id: UUID) -> HttpResponse:
     """The count, the histogram and the facets, which the page asks for once its list is there."""
     state = _state(request, project_id, request.GET)
-    counted, faceted = pools_for(state, exact="exact" in request.GET)
-    columns = histogram(counted)
+    found = Summary(state, exact="exact" in request.GET)
     context = {
         "mode": state.mode,
-        "match_count": None if counted.is_partial else sum(column.count for column in columns),
-        "chart": as_chart(counted, columns) if columns else None,
+        "match_count": None if found.counted.is_partial else found.count,
+        "chart": as_chart(found.counted, found.histogram) if found.histogram else None,
         "facets": [
             (facet, [(choice, _links(state, choice)) for choice in facet.choices])
-            for facet in (facets_of(faceted) if columns else [])
+            for facet in found.facets
         ],
-        "newest": faceted.newest,
+        "newest": found.faceted.newest,
     }
     return render(request, "ingestion/explorer/summary.html", context)
 

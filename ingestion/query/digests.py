@@ -7,7 +7,7 @@ that has none yet is found all the same, and intake does no extra work.
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from itertools import groupby
@@ -16,7 +16,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DatabaseError, connections, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
@@ -37,6 +37,8 @@ LONGEST_NAME = 100
 MOST_CHARACTERS = 2_000_000
 # Up to this many traces are looked up one by one. With more, a page fills soon in any case.
 FEW_TRACES = 1000
+# Of traces that wait for their digest.
+LONGEST_BACKLOG = 50_000
 # Up to this many digests are read for a phrase because their sketches allow it.
 FEW_SKETCHES = 3000
 # Further bits would rule out next to nothing more.
@@ -90,23 +92,24 @@ def few_candidates(project: Project, hints: Sequence[tuple[Hint, Test]], column:
     """
     if not (holds := [found for hint, test in hints if (found := hint(test, ""))]):
         return Q()
-    digests = SpanDigest.objects.filter(project=project).values_list("trace")
-
-    def sources() -> Iterator[QuerySet[Any, Any]]:
-        # In this order, a trace that is digested meanwhile is seen twice rather than never.
-        yield project.traces.filter(_undigested()).values_list("id")
-        yield digests.filter(is_oversized=True)
-        yield digests.filter(_sketched(project, hints), *holds)
-
-    ids: list[UUID] = []
+    digests = SpanDigest.objects.filter(project=project).values_list("trace", flat=True)
+    undigested = project.traces.filter(_undigested()).values_list("id", flat=True)
     # The planner does not see the cost of unpacking a long text, and would read every digest
     # rather than use their index.
     with reading_with("cpu_tuple_cost", "10"):
-        for source in sources():
-            if len(rows := source[: FEW_TRACES + 1]) > FEW_TRACES:
+        # In this order, a trace that is digested meanwhile is seen twice rather than never.
+        ids = list(undigested[: LONGEST_BACKLOG + 1])
+        if len(ids) > LONGEST_BACKLOG:
+            return Q()
+        for source in (Q(is_oversized=True), Q(_sketched(project, hints), *holds)):
+            rows: QuerySet[Any, Any] = digests.filter(source)[: FEW_TRACES + 1]
+            if len(rows) > FEW_TRACES:
                 return Q()
-            ids += [each for (each,) in rows]
-    return among(column, ids)
+            ids += rows
+    if len(ids) <= FEW_TRACES:
+        return among(column, ids)
+    # Not to be looked up, but tested along the list, which can then stop once a page is full.
+    return Q(Case(When(among(column, ids), True), default=False))
 
 
 def _sketched(project: Project, hints: Sequence[tuple[Hint, Test]]) -> Q:
@@ -115,7 +118,7 @@ def _sketched(project: Project, hints: Sequence[tuple[Hint, Test]]) -> Q:
     if not (bits := bits_needed(part for like in likes for part in like.anywhere().parts)):
         return Q()
     sketches = PhraseSketch.objects.filter(has_bits("bits", bits[:MOST_BITS]), project=project)
-    ids = sketches.values_list("trace", flat=True)[: FEW_SKETCHES + 1]
+    ids: QuerySet[Any, Any] = sketches.values_list("trace", flat=True)[: FEW_SKETCHES + 1]
     return among("trace", ids) if len(ids) <= FEW_SKETCHES else Q()
 
 

@@ -49,7 +49,7 @@ def search(
     if mode != Mode.SESSIONS:
         needed = [each for each in parsed.root.members if isinstance(each, Term)]
         hints = [(hint, t.test) for t in needed if not t.negated and (hint := hint_for(t, mode))]
-        condition &= few_candidates(project, hints, "trace" if mode == Mode.SPANS else "id")
+        condition &= few_candidates(project, hints, "owner" if mode == Mode.SPANS else "id")
     arrived = Q(created_at__lte=as_of) if as_of else Q()
     if mode == Mode.SPANS:
         spans = Span.objects.filter(arrived, trace__project=project).annotate(

@@ -111,7 +111,8 @@ def _grouped(
 ) -> QuerySet[Any, Any]:
     period = Trunc(time, unit, tzinfo=UTC) if unit else Value(None, DateTimeField())
     named = {f"all_{name}": figure for name, figure in zip(Totals._fields, figures, strict=True)}
-    return rows.values(period=period).annotate(**named).values_list("period", *named)
+    grouped: QuerySet[Any, Any] = rows.values(period=period).annotate(**named)
+    return grouped.values_list("period", *named)
 
 
 def _within(column: str, start: datetime | None, end: datetime | None) -> Q:

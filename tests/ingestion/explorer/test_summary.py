@@ -2,7 +2,7 @@
 
 import pytest
 
-from ingestion.explorer import pool
+from ingestion.explorer import summary as limits
 from ingestion.records.signals import ValueType
 from ingestion.signals.store import store_signals
 from tests.ingestion.builders import SECOND, START, evaluation, feedback
@@ -97,9 +97,9 @@ def test_a_bar_opens_its_period_and_a_facet_goes_on_and_off(project, member, var
 
 
 def test_counts_that_stop_early_say_so(project, member, varied, monkeypatch):
-    monkeypatch.setattr(pool, "NEWEST", 2)
-    monkeypatch.setattr(pool, "NEWEST_BY_SPANS", 2)
-    monkeypatch.setattr(pool, "MOST_MEMBERS", 3)
+    monkeypatch.setattr(limits, "NEWEST", 2)
+    monkeypatch.setattr(limits, "NEWEST_IF_COSTLY", 2)
+    monkeypatch.setattr(limits, "MOST_MEMBERS", 3)
 
     def partial(**parameters):
         found = summary(member, project, **parameters)
@@ -112,7 +112,9 @@ def test_counts_that_stop_early_say_so(project, member, varied, monkeypatch):
     assert "More than" in text_of(page)
     assert html(page).select_one("#histogram")["data-match-count"] == ""
 
-    monkeypatch.setattr(pool, "MOST_TRACES", 3)
+    monkeypatch.setattr(limits, "MOST_MATCHES", 3)
+    assert partial(q="order") == (4, False, True)
+    monkeypatch.setattr(limits, "MOST_SEARCHED", 3)
     assert partial() == (4, False, True)
     assert partial(q="order") == (2, True, True)
     assert partial(q="order", exact="true") == (4, False, False)

@@ -42,6 +42,19 @@ def test_a_late_span_is_found_before_and_after_the_next_digest(project, found, m
     assert found("okapi") == []
 
 
+def test_a_backlog_of_digests_does_not_turn_the_others_off(project, found, monkeypatch):
+    monkeypatch.setattr(digests, "FEW_TRACES", 1)
+    store_spans(
+        project, [span(each, each, input={"value": f"An {each}"}) for each in ("ox", "elk")]
+    )
+    settle_and_digest(project)
+    store_spans(project, [span(each, each, input={"value": "An ox"}) for each in ("new", "newer")])
+
+    assert found('"an ox"') == ["new", "newer", "ox"]
+    PhraseSketch.objects.update(bits=sketch_of(""))
+    assert found('"an ox"') == ["new", "newer"]
+
+
 def test_a_phrase_is_looked_for_only_where_its_sketch_allows(project, found):
     store_spans(project, [span("early", input={"value": "There it is, not here"})])
     settle_and_digest(project)
