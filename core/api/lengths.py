@@ -1,5 +1,6 @@
 """DRF checks every element of a list before its length, which for a million takes minutes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from rest_framework.exceptions import ErrorDetail, ValidationError
@@ -15,6 +16,7 @@ def refuse_long_lists(serializer: Field, data: Any) -> None:
 
 
 def _first_fault(field: Field, data: Any) -> Any:
+    inner: Iterable[tuple[Any, Field, Any]]
     if isinstance(field, Serializer) and isinstance(data, dict):
         inner = ((name, each, data.get(name)) for name, each in field.fields.items())
     elif isinstance(field, ListField | ListSerializer | DictField) and isinstance(

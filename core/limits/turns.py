@@ -15,6 +15,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.signals import request_finished
+from django.db import connection
 from django.dispatch import receiver
 
 from core.limits.errors import SlowDownError
@@ -52,6 +53,7 @@ class _Sender:
     bytes_at_work: int = 0
     line: deque[object] = field(default_factory=deque)
     floods_until: float = 0
+    rests_until: float = 0
 
 
 class _Request(local):
@@ -59,6 +61,7 @@ class _Request(local):
     sender: _Sender | None = None
     party = 0
     weight = 0
+    turn_began_at = 0.0
 
 
 _request = _Request()
@@ -107,7 +110,7 @@ def take_turn(body_bytes: int) -> None:
     def is_next() -> bool:
         most = BYTES_IN_COMPANY if _has_company() else settings.TRACEJURY_MAX_REQUEST_BYTES
         fits = not sender.bytes_at_work or sender.bytes_at_work + weight <= most
-        return fits and sender.line[0] is ticket
+        return fits and sender.line[0] is ticket and monotonic() >= sender.rests_until
 
     with _changed:
         # A body that proves to hold a compressed file lines up again, with its true size.
@@ -117,7 +120,7 @@ def take_turn(body_bytes: int) -> None:
         try:
             _wait_for(is_next, sender, FOR_A_TURN, since=monotonic())
             sender.bytes_at_work += weight
-            _request.weight = weight
+            _request.weight, _request.turn_began_at = weight, monotonic()
         finally:
             sender.line.remove(ticket)
             _changed.notify_all()
@@ -138,7 +141,8 @@ def _wait_for(
                 "(TRACEJURY_WEB_THREADS). Send this again, and fewer or smaller ones at once."
             )
         # Company may come meanwhile, in another process.
-        _changed.wait(min(since + seconds - now, 0.5))
+        rest = sender.rests_until - now
+        _changed.wait(min(since + seconds - now, rest if rest > 0 else 0.5, 0.5))
 
 
 def _has_company() -> bool:
@@ -159,9 +163,19 @@ def _leave() -> None:
         return
     with _changed:
         sender.seats -= 1
+        _rest_if_flooding(sender)
         sender.bytes_at_work -= _request.weight
         _request.sender, _request.weight = None, 0
         for idle in [key for key, each in _senders.items() if not each.seats]:
             if _senders[idle].floods_until < monotonic():
                 del _senders[idle]
         _changed.notify_all()
+
+
+def _rest_if_flooding(sender: _Sender) -> None:
+    """Writing back to back, a flood would hold SQLite's lock whenever others asked for it."""
+    now = monotonic()
+    is_in_the_way = now < sender.floods_until and _has_company()
+    if _request.weight and is_in_the_way and connection.vendor == "sqlite":
+        rest = (now - _request.turn_began_at) * settings.TRACEJURY_WEB_PROCESSES
+        sender.rests_until = max(sender.rests_until, now + min(rest, FLOOD_SECONDS))

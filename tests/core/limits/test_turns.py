@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 from django.core.signals import request_finished
+from django.db import connection
 
 from core.limits import turns
 from core.limits.errors import SlowDownError
@@ -103,3 +104,16 @@ def test_once_people_are_here_a_second_large_body_is_refused(start):
 
     assert start(LOUD, 2 * MIB).outcome == 429
     assert start(QUIET, 32 * MIB).outcome == 200
+
+
+def test_on_sqlite_a_flood_in_company_rests_after_each_body(start, monkeypatch, settings):
+    monkeypatch.setattr(turns, "FLOOD_SECONDS", 600)
+    settings.TRACEJURY_WEB_PROCESSES = 10**9
+    turns.note_presence("people")
+    first = start(LOUD, 2 * MIB)
+    assert (first.outcome, start(LOUD, 2 * MIB).outcome) == (200, 429)
+
+    first.end()
+
+    assert start(LOUD).outcome == (429 if connection.vendor == "sqlite" else 200)
+    assert start(QUIET).outcome == 200
