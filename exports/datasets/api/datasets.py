@@ -5,13 +5,13 @@ from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.access import access_project
 from accounts.api.base import TenantAPIView
 from core.api.schema import file_responses
+from core.limits.uploads import UploadParser
 from exports.datasets import actions, bulk
 from exports.datasets.access import access_dataset
 from exports.datasets.api.serializers import (
@@ -116,7 +116,7 @@ class DatasetFileSerializer(serializers.Serializer):
 
 
 class ImportRecords(DatasetView):
-    parser_classes = [MultiPartParser]
+    parser_classes = [UploadParser]
 
     @extend_schema(
         summary="Import records from a file", request=DatasetFileSerializer, responses=JOB_RESPONSES
