@@ -21,6 +21,18 @@ pytest_plugins = [
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+DATABASE_FIXTURES = {"db", "transactional_db", "migrated"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        stores = DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db")
+        # What a browser test adds to the page tests happens in the browser.
+        only_browses = item.get_closest_marker("browser") and not item.get_closest_marker("server")
+        if only_browses or not (stores or item.get_closest_marker("server")):
+            item.add_marker("one_stack")
+
 
 @pytest.fixture(autouse=True)
 def empty_cache():

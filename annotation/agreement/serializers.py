@@ -102,7 +102,7 @@ class LabelAgreementSerializer(QuestionAgreementSerializer):
 
     def get_fields(self) -> dict[str, serializers.Field]:
         fields = super().get_fields()
-        for name in QuestionAgreementSerializer().fields:
+        for name in QuestionAgreementSerializer().get_fields():
             fields[name].required = fields[name].read_only = False
         return fields
 

@@ -60,7 +60,7 @@ class ContentSerializer(serializers.Serializer):
     started_before = serializers.DateTimeField(required=False, help_text="Narrows `query`.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        ways = [name for name in self.fields if name not in self.OF_A_QUERY]
+        ways = [name for name, _ in self.fields.items() if name not in self.OF_A_QUERY]
         if len(attrs.keys() & ways) != 1:
             names = get_text_list([f"`{name}`" for name in ways], "and")
             raise serializers.ValidationError({"trace_ids": f"Send one of {names}."})

@@ -8,6 +8,7 @@ from rest_framework.serializers import DictField, Field, ListField, ListSerializ
 
 # For a list or a mapping that names no limit of its own.
 MOST_ELEMENTS = 150_000
+_CONTAINERS = (ListField, ListSerializer, DictField)
 
 
 def refuse_long_lists(serializer: Field, data: Any) -> None:
@@ -19,13 +20,11 @@ def _first_fault(field: Field, data: Any) -> Any:
     inner: Iterable[tuple[Any, Field, Any]]
     if isinstance(field, Serializer) and isinstance(data, dict):
         inner = ((name, each, data.get(name)) for name, each in field.fields.items())
-    elif isinstance(field, ListField | ListSerializer | DictField) and isinstance(
-        data, list | dict
-    ):
+    elif isinstance(field, _CONTAINERS) and isinstance(data, list | dict):
         if len(data) > (most := getattr(field, "max_length", None) or MOST_ELEMENTS):
             message = f"Ensure this field has no more than {most} elements."
             return [ErrorDetail(message, code="max_length")]
-        pairs = data.items() if isinstance(data, dict) else enumerate(data)
+        pairs: Iterable[Any] = data.items() if isinstance(data, dict) else enumerate(data)
         inner = ((key, field.child, value) for key, value in pairs if field.child)
     else:
         return None
