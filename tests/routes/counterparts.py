@@ -113,7 +113,7 @@ EXPORTS = {
     "remove_records": "POST edit_records",
     "versions": "GET dataset_versions",
     "tag_version": "PATCH dataset_version",
-    "experiment_figures": "GET experiment",
+    "experiment_figures": "GET experiment_results",
     "pair_experiments": "POST experiment_to_queue",
     "rename_experiment": "PATCH experiment",
     "delete_experiment": "DELETE experiment",
