@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import httpx
 
-from benchmarks.drills.audit import audit
+from benchmarks.drills.audit import Comparison, audit
 from benchmarks.drills.product import PASSWORD, Product, is_alive, kill
 from benchmarks.drills.report import Report
 from benchmarks.drills.services import MailServer, Target, Tripwire, start_stack, wait_until
@@ -75,16 +75,23 @@ class Drill:
             fault()
             self.expect_progress(f"Everything flows again after: {name}")
         self.traffic.stop_making_work()
-        wait_until(
-            lambda: all(each.holds for each in audit(self.traffic, self.mail).values()),
-            30 if sabotage else RECOVERY_SECONDS,
-            pause=2,
-        )
-        for what, comparison in audit(self.traffic, self.mail).items():
+        for what, comparison in self.catch_up(30 if sabotage else RECOVERY_SECONDS).items():
             self.report.check(what, comparison.holds, str(comparison))
         setbacks = Counter(self.traffic.setbacks)
         repeated = ", ".join(f"{count} after {cause}" for cause, count in setbacks.items())
         self.report.check("No request got a 500", 500 not in setbacks, f"repeated {repeated or 0}")
+
+    def catch_up(self, stall_seconds: float) -> dict[str, Comparison]:
+        """A backlog may take as long as it needs, so long as it keeps shrinking."""
+        counts, moved_at = self.counts(), time.monotonic()
+        while True:
+            found = audit(self.traffic, self.mail)
+            if counts != (counts := self.counts()):
+                moved_at = time.monotonic()
+            has_stalled = time.monotonic() - moved_at > stall_seconds
+            if has_stalled or all(each.holds for each in found.values()):
+                return found
+            time.sleep(3)
 
     def counts(self) -> dict[str, int]:
         return {
