@@ -32,11 +32,22 @@ def slot(context: Context, name: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def nav_link(
-    context: Context, url: str, label: str, icon_name: str = "", *, exact: bool = False
+    context: Context,
+    url: str,
+    label: str,
+    icon_name: str = "",
+    *,
+    exact: bool = False,
+    also: str = "",
 ) -> SafeString:
-    """A link that marks itself as current on its own page and, unless `exact`, those below."""
+    """A link that marks itself as current on its own page and, unless `exact`, those below.
+
+    `also` is another address that stands for it in that way.
+    """
     path = context["request"].path
-    current = path == url or (not exact and path.startswith(f"{url}/"))
+    current = any(
+        path == each or (not exact and path.startswith(f"{each}/")) for each in (url, also) if each
+    )
     return format_html(
         '<a href="{}" aria-current="{}">{}<span class="truncate">{}</span></a>',
         url,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -10,12 +10,14 @@ from django.db.models import F
 
 from accounts.models import Membership
 from annotation.content.kinds import locate_content, prefetch_content
+from annotation.content.lens import PLAIN
 from annotation.content.references import Reference
 from annotation.models import Item, ItemStatus, Queue
 from core.batches import batched
 from exports.datasets.drafts import BATCH_SIZE, Batch, live_states
 from exports.datasets.queueing import RecordContent
 from exports.models import Dataset, DatasetJob
+from ingestion.conversation.steps import Step
 from ingestion.conversation.summary import summarize
 from ingestion.conversation.wording import words_of, words_or_data
 from ingestion.models import Span, Trace
@@ -90,7 +92,10 @@ def _example(item: Item, roots: dict[UUID, SpanRecord]) -> Example | None:
     match item.kind:
         case Item.Kind.TRACE | Item.Kind.EXPERIMENT_TRACE:
             trace, source = content.trace, {"type": "trace", "trace_id": item.content_id}
-            return _of_span(source, roots.get(trace.id), trace.input, trace.output)
+            example = _of_span(source, roots.get(trace.id), trace.input, trace.output)
+            # Reading steps is slow, and a chat takes a model call for each reply.
+            chat = _chat(content.viewer(PLAIN).steps) if trace.llm_call_count > 1 else None
+            return replace(example, input=chat) if chat else example
         case Item.Kind.SPAN:
             span = content.span.record
             said = summarize([span])
@@ -136,6 +141,17 @@ def _conversation(content: Content, request: str) -> list[dict[str, str]] | None
         if message["role"] in ("user", "assistant") and (text := message_text(message))
     ]
     return turns if len(turns) > 1 and turns[-1] == {"role": "user", "content": request} else None
+
+
+def _chat(steps: Sequence[Step]) -> list[dict[str, str]] | None:
+    """Where one trace holds several exchanges, its final answer replies to the last request."""
+    said = [step for step in steps if step.role in ("user", "assistant") and step.text]
+    for role in ("assistant", "user"):
+        while said and said[-1].role != role:
+            said.pop()
+    if not any(step.role == "assistant" and not step.is_history for step in said):
+        return None
+    return [{"role": step.role, "content": step.text} for step in said]
 
 
 def _of_session(session_id: str, traces: Sequence[Trace]) -> Example:

@@ -1,11 +1,16 @@
 """Records from traces and rules, and records as items."""
 
+import io
+import json
+
 from annotation.models import Rule
 from annotation.reviews.actions import undo_submission
 from annotation.rules.applying import on_traces_settled
 from annotation.rules.states import check_rights
 from annotation.tasks import apply_rules
 from exports.datasets.feeds import take_pending_records
+from ingestion.formats.files import read_file
+from ingestion.traces.store import store_spans
 from tests.annotation.fixtures import confirmed, items_of, read, review
 from tests.exports.datasets.fixtures import expected_of, export, ok, records_of, save
 from tests.support.clients import text_of
@@ -31,6 +36,20 @@ def test_the_explorer_adds_a_trace_once_and_leaves_its_record_alone(
     later = {"query": "", "mode": "spans", "started_from": second.started_at}
     assert ok(owner.api.post(url, later))["added"] == second.span_count
     assert save(owner, dataset, *records_of(owner))["unchanged"] == 3 + second.span_count
+
+
+def test_a_trace_with_a_whole_chat_gives_the_turns_that_led_to_its_answer(owner, project, dataset):
+    texts = ["Change my flight.", "Which one?", "The 9:15.", "It is changed.", "Thanks!"]
+    roles = ("user", "assistant")
+    turns = [{"role": roles[at % 2], "content": text} for at, text in enumerate(texts)]
+    store_spans(project, list(read_file(io.BytesIO(json.dumps({"messages": turns}).encode()))))
+
+    ok(owner.api.post(f"/datasets/{dataset.id}/traces", {"query": ""}))
+
+    [record] = records_of(owner)
+    assert (record["input"], record["expected_output"]) == (turns[:3], "It is changed.")
+    page = owner.pages.get(f"/datasets/{dataset.id}/records/{record['id']}").content.decode()
+    assert f'href="/projects/{project.id}/datasets" aria-current="page"' in page
 
 
 def test_a_rule_fills_a_dataset_up_to_its_cap(owner, project, dataset, add_trace):
