@@ -13,10 +13,11 @@ from core.spreadsheets import CUT, cell_text, fitted
 from core.text import clean_json
 from exports.datasets.drafts import BATCH_SIZE, Batch, Change, live_states, spelled
 from exports.datasets.editing import KEY, check_fields, checked_changes
-from exports.datasets.reading import Reader
-from exports.datasets.rows import COLUMNS, read_cell, read_row, unwrapped
+from exports.datasets.reading import Reader, ShownRecord
+from exports.datasets.rows import COLUMNS, joined_metadata, read_cell, read_row, unwrapped
 from exports.models import Dataset, DatasetJob
 from ingestion.formats.base import Limits, Record
+from ingestion.formats.columns import fold
 from ingestion.formats.files import NoHeaderError, read_rows
 from ingestion.records.ids import derive_id
 from ingestion.records.json_values import TOO_DEEP, is_deeper_than
@@ -58,6 +59,8 @@ class _File:
         # The hash of each key's row.
         self.seen: dict[str, int] = {}
         self.repeats = 0
+        # The column names of each row that has not been written yet.
+        self.columns: dict[str, list[str]] = {}
 
     def changes(self, stream: BinaryIO) -> Iterator[tuple[str, Change, int]]:
         for row in self._rows(stream):
@@ -100,13 +103,13 @@ class _File:
         given = change.pop("id", "")
         if given and not KEY.fullmatch(given):
             change["metadata"] = {**change.get("metadata", {}), "id": given}
-        content = [change["input"], change.get("expected_output"), change.get("metadata") or {}]
+        content = [change.get("input"), change.get("expected_output"), change.get("metadata") or {}]
         # Without an id, the same row makes the same record, so importing again adds nothing.
         key = given if KEY.fullmatch(given) else derive_id(given or content)
         check_fields(key, change)
         mark = hash(spelled(change))
         if key not in self.seen:
-            self.seen[key] = mark
+            self.seen[key], self.columns[key] = mark, list(row)
             return key, change
         if self.seen[key] != mark:
             if given:
@@ -119,24 +122,40 @@ class _File:
 def _checked(
     reader: Reader, dataset: Dataset, changes: dict[str, Change], file: _File
 ) -> dict[str, Change]:
+    live = live_states(dataset, list(changes))
+    if lacking := [key for key in changes if key not in live and "input" not in changes[key]]:
+        fault = f"No record has the id {lacking[0]}, and the file has no input to make one from."
+        raise ValidationError({"file": fault})
+    for shown in reader.show(live.values()):
+        change = changes[shown.key]
+        if file.is_table:
+            _keep_unedited_cells(change, shown)
+        if "metadata" not in map(fold, columns := file.columns[shown.key]):
+            change["metadata"] = joined_metadata(shown.own_metadata, columns, change)
+    file.columns.clear()
+    if file.is_table:
+        _refuse_cut_cells(changes)
+    return checked_changes(reader, dataset, changes)
+
+
+def _keep_unedited_cells(change: Change, shown: ShownRecord) -> None:
     """A cell cannot tell 4 from "4", so one that reads as its record would be written keeps it.
 
     So does one that was cut.
     """
-    if file.is_table:
-        for shown in reader.show(live_states(dataset, list(changes)).values()):
-            change = changes[shown.key]
-            for name in change.keys() & {"input", "expected_output"}:
-                if spelled(change[name]) == spelled(_read_back(value := getattr(shown, name))):
-                    change[name] = value
-            if change.get("metadata") == {"metadata": _read_back(shown.metadata)}:
-                change["metadata"] = shown.metadata
-        for key, change in changes.items():
-            cells = (*change.values(), *change.get("metadata", {}).values())
-            if any(isinstance(cell, str) and cell.endswith(CUT) for cell in cells):
-                fault = f"A cell of {key} was cut to fit a spreadsheet. Import JSON Lines instead."
-                raise ValidationError({"file": fault})
-    return checked_changes(reader, dataset, changes)
+    for name in change.keys() & {"input", "expected_output"}:
+        if spelled(change[name]) == spelled(_read_back(value := getattr(shown, name))):
+            change[name] = value
+    if change.get("metadata") == {"metadata": _read_back(shown.metadata)}:
+        change["metadata"] = shown.metadata
+
+
+def _refuse_cut_cells(changes: dict[str, Change]) -> None:
+    for key, change in changes.items():
+        cells = (*change.values(), *change.get("metadata", {}).values())
+        if any(isinstance(cell, str) and cell.endswith(CUT) for cell in cells):
+            fault = f"A cell of {key} was cut to fit a spreadsheet. Import JSON Lines instead."
+            raise ValidationError({"file": fault})
 
 
 def _read_back(value: Any) -> Any:

@@ -25,6 +25,10 @@ COLUMNS = {
 _WRAPPERS = ("records", "results", "data", "examples", "items", "rows")
 _SOURCES = ("trace", "span", "session", "pair", "dataset_record", "display_block")
 _TAG_SEPARATOR = re.compile("[,;\n]")
+# As Python and NumPy print a list of texts, which is what pandas writes into a cell.
+_QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
+_PRINTED_LIST = re.compile(rf"\[(?:(?:{_QUOTED.pattern}),?\s*)*\]")
+_KNOWN = {fold(name) for names in COLUMNS.values() for name in names}
 
 
 def unwrapped(value: Any) -> list[Any]:
@@ -33,7 +37,25 @@ def unwrapped(value: Any) -> list[Any]:
             rows = value.get(name)
             if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
                 return rows
-    return [value]
+    return _frame_rows(value) or [value]
+
+
+def _frame_rows(value: Any) -> list[dict[str, Any]]:
+    """By default, pandas writes JSON column by column, with each cell under its row's number."""
+    columns = as_dict(value)
+    numbers = [str(number) for number in range(len(as_dict(next(iter(columns.values()), None))))]
+    if any(as_dict(cells).keys() != set(numbers) for cells in columns.values()):
+        return []
+    return [{name: cells[number] for name, cells in columns.items()} for number in numbers]
+
+
+def joined_metadata(
+    earlier: dict[str, Any], columns: Sequence[str], fields: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A row's other columns set their own entries, or clear them if empty. The rest stay."""
+    given: dict[str, Any] = fields.get("metadata", {})
+    cleared = {name for name in columns if name not in given and fold(name) not in _KNOWN}
+    return {name: value for name, value in earlier.items() if name not in cleared} | given
 
 
 def read_row(row: Any, chosen: Mapping[str, Sequence[str]], *, is_table: bool) -> dict[str, Any]:
@@ -49,12 +71,18 @@ def read_row(row: Any, chosen: Mapping[str, Sequence[str]], *, is_table: bool) -
         if names:
             found = {name: rest.pop(_column(rest, name)) for name in names}
             fields[field] = found if len(names) > 1 else found[names[0]]
+    taken_from = {}
     for field, names in COLUMNS.items():
         spellings = {fold(name): name for name in rest}
         name = next((spellings[fold(each)] for each in names if fold(each) in spellings), None)
         if name is not None and field not in fields:
-            fields[field] = rest.pop(name)
-    if fields.get("input") is None:
+            fields[field], taken_from[field] = rest.pop(name), fold(name)
+    if taken_from.get("input") == "input":
+        _join_instruction(fields, rest)
+    elif taken_from.get("input") == "messages" and "expected_output" not in fields:
+        _part_reply(fields)
+    only_updates = fields.get("id") not in (None, "") and "input" not in fields and not rest
+    if fields.get("input") is None and not only_updates:
         has = ", ".join(f"{name:.40}" for name in list(row)[:8])
         lack = "its input is empty" if "input" in fields else f"it has no input, only: {has}"
         raise UnreadableError(lack)
@@ -67,6 +95,22 @@ def read_row(row: Any, chosen: Mapping[str, Sequence[str]], *, is_table: bool) -
 def read_cell(cell: Any) -> Any:
     """JSON objects and arrays are data. All else is text, so 007 and 1.10 keep their digits."""
     return parse_embedded(unguarded(cell)) if isinstance(cell, str) else cell
+
+
+def _join_instruction(fields: dict[str, Any], rest: dict[str, Any]) -> None:
+    """In the Alpaca layout the task is the `instruction`, and `input` is often empty."""
+    name = next((name for name in rest if fold(name) == "instruction"), None)
+    if name is not None and rest[name] not in (None, ""):
+        given = "" if fields["input"] is None else fields["input"]
+        fields["input"] = {"instruction": rest.pop(name), "input": given}
+
+
+def _part_reply(fields: dict[str, Any]) -> None:
+    """A chat for fine-tuning ends with the wanted reply, which an input must not give away."""
+    match fields["input"]:
+        case [*asked, {"role": "assistant"} as reply] if asked:
+            is_text = isinstance(reply.get("content"), str) and not reply.get("tool_calls")
+            fields.update(input=asked, expected_output=reply["content"] if is_text else reply)
 
 
 def _column(row: Mapping[str, Any], wanted: str) -> str:
@@ -86,7 +130,9 @@ def _tidied(fields: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
         fields["metadata"] = given | extra
     if "tags" in fields:
         tags = fields["tags"]
-        if not isinstance(tags, list):
+        if isinstance(tags, str) and _PRINTED_LIST.fullmatch(tags):
+            tags = [quoted[1:-1] for quoted in _QUOTED.findall(tags)]
+        elif not isinstance(tags, list):
             tags = [] if tags is None else _TAG_SEPARATOR.split(as_text(tags))
         fields["tags"] = list(dict.fromkeys(filter(None, (as_text(tag).strip() for tag in tags))))
     if "split" in fields:

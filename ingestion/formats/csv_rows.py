@@ -37,14 +37,21 @@ def find_header(
     """The line and the delimiter that give the most columns that one of the formats knows."""
     spellings = [{fold(column): column for column in columns} for columns in formats]
     best, most = None, fewest - 1
+    # The delimiter and the number of cells of each earlier line that has several filled.
+    shapes: set[tuple[str, int]] = set()
     for number, line in enumerate(head.split("\n")[:HEADER_SEARCH_LINES], start=1):
         for delimiter in _DELIMITERS:
             (cells,) = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
             cells = [cell.strip() for cell in cells]
             folded = list(map(fold, cells))
+            is_in_table = (delimiter, len(cells)) in shapes
+            if sum(map(bool, cells)) > 1:
+                shapes.add((delimiter, len(cells)))
             # Where formats tie, the plain table, which comes last, is meant.
             for known in reversed(spellings):
-                if (count := len(known.keys() & folded)) > most:
+                count = len(known.keys() & folded)
+                # One known word in a row of a table is a value, such as the class "question".
+                if count > most and (count > 1 or not is_in_table):
                     columns = [
                         known.get(key, cell) for key, cell in zip(folded, cells, strict=True)
                     ]

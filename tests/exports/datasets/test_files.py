@@ -39,6 +39,7 @@ SAVED = {
     "lines": LINES,
     "lines from Windows": ("\ufeff" + LINES + "\n").replace("\n", "\r\n"),
     "array": json.dumps(ROWS, indent=2),
+    "pandas' columns": json.dumps({k: dict(enumerate(r[k] for r in ROWS)) for k in ROWS[0]}),
     "wrapped": json.dumps({"name": "x", "data": ROWS}, indent=2).encode("utf-16"),
 }
 
@@ -55,6 +56,49 @@ def test_a_file_as_people_save_it_gives_the_same_records(saved, owner, dataset):
     wanted = [row | {"metadata": {"topic": row["topic"]}} for row in ROWS]
     assert contents(records_of(owner)) == contents(wanted)
     assert ok(upload(owner, dataset, LINES))["version"] == 1
+
+
+ASKED = [{"role": "user", "content": "Hi"}]
+
+
+@pytest.mark.parametrize(
+    ("content", "wanted"),
+    [
+        (
+            "instruction,input,output\nTranslate,hola,hello\nName a colour,,red\n",
+            [
+                [{"instruction": "Translate", "input": "hola"}, "hello", []],
+                [{"instruction": "Name a colour", "input": ""}, "red", []],
+            ],
+        ),
+        (
+            json.dumps({"messages": [*ASKED, {"role": "assistant", "content": "Yo"}]}),
+            [[ASKED, "Yo", []]],
+        ),
+        (json.dumps({"messages": ASKED}), [[ASKED, None, []]]),
+        (
+            "input,tags\nA,\"['x, y', 'z']\"\nB,['x' 'y']\n",
+            [["A", None, ["x, y", "z"]], ["B", None, ["x", "y"]]],
+        ),
+    ],
+    ids=["alpaca", "fine-tuning chat", "open chat", "tags from pandas"],
+)
+def test_well_known_layouts_keep_their_meaning(content, wanted, owner, dataset):
+    ok(upload(owner, dataset, content))
+
+    assert contents(records_of(owner), ("input", "expected_output", "tags")) == spelled(wanted)
+
+
+def test_a_file_changes_only_what_it_has_columns_for(owner, dataset):
+    save(owner, dataset, {"id": "a", "input": "Q", "metadata": {"kept": 1, "old": 2, "note": 3}})
+
+    ok(upload(owner, dataset, "id,input,note,old\na,Why?,new,\n"))
+    ok(upload(owner, dataset, "id,split\na,test\n"))
+    assert contents(records_of(owner), ("input", "metadata", "split")) == spelled(
+        [["Why?", {"kept": 1, "note": "new"}, "test"]]
+    )
+    ok(upload(owner, dataset, '{"id": "a", "metadata": {"only": 4}}'))
+    assert records_of(owner)[0]["metadata"] == {"only": 4}
 
 
 def test_columns_can_be_named_and_one_is_enough(owner, dataset):
@@ -75,6 +119,9 @@ def test_columns_can_be_named_and_one_is_enough(owner, dataset):
     [
         ("input\n", "no records"),
         ("a,b\n1,2\n", "no column called input"),
+        ("text,class\nWhy?,question\nGo.,order\n", "no column called input"),
+        ("id,split\nnew,test\n", "No record has the id new"),
+        ("id,text\n1,A\n", "it has no input, only: id, text"),
         ("id,input\n1,A\n1,B\n", "Line 3: an earlier, different row has the id 1"),
         ("input,output\nA,b,c\n", "Line 2: it has 3 cells"),
         ("input\nCafé\n".encode("cp1252"), "UTF-8"),
