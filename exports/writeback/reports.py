@@ -63,7 +63,8 @@ def items_to_look_at(write_back: WriteBack) -> int:
 def resting_outboxes(write_back: WriteBack) -> QuerySet[Outbox]:
     """Those that keep some of this queue's scores waiting, with the cause in `last_error`."""
     waiting = write_back.scores.exclude(delivery=None).values("destination__outbox")
-    return Outbox.objects.filter(id__in=waiting, resting_until__gt=timezone.now())
+    resting = Outbox.objects.filter(id__in=waiting, resting_until__gt=timezone.now())
+    return resting.select_related("score_destination")
 
 
 def calls_of(hook: QueueWebhook) -> Calls:

@@ -65,6 +65,12 @@ class ToDatasetSerializer(ItemsAsRecordsSerializer):
         return super().validate(attrs)
 
 
+class ToDatasetPreviewSerializer(ToDatasetSerializer):
+    """The body of an export, which need not name a dataset yet."""
+
+    dataset = serializers.CharField(max_length=150, required=False)
+
+
 class DatasetPreviewSerializer(serializers.Serializer):
     records = DatasetRecordSerializer(many=True, help_text="The first few.")
     selected = serializers.IntegerField()
@@ -104,11 +110,11 @@ class ToDataset(QueueExportView):
 class PreviewToDataset(QueueExportView):
     @extend_schema(
         summary="Preview an export to a dataset",
-        request=ItemsAsRecordsSerializer,
+        request=ToDatasetPreviewSerializer,
         responses=DatasetPreviewSerializer,
     )
     def post(self, request: Request, queue_id: UUID) -> Response:
-        sight, recipe, items, _ = self.read(queue_id, ItemsAsRecordsSerializer)
+        sight, recipe, items, _ = self.read(queue_id, ToDatasetPreviewSerializer)
         return Response(DatasetPreviewSerializer(preview_export(sight, recipe, items)).data)
 
 

@@ -225,7 +225,7 @@ def test_a_preview_counts_ties_and_empty_intersections_and_writes_nothing(owner,
     assert (preview["exported"], preview["ties"], preview["empty_intersections"]) == (1, 1, 1)
     assert preview["records"][0]["expected_output"] == {"correct": True, "tone": [], "topics": []}
     assert "Records 1 Left out 0 Ties 1 No choice in common 1" in dialog
-    assert ok(member.api.post(f"{url}/preview", body))["ties"] is None
+    assert ok(member.api.post(f"{url}/preview", body | {"dataset": "New"}))["ties"] is None
     assert not Dataset.objects.exists()
 
 

@@ -61,6 +61,9 @@ def test_a_rate_limit_stops_scores_and_polls_alike(langfuse, polled_queue, owner
     work(seconds=5, polling=True)
     assert len(langfuse.requests) == 1
     assert ("review.pass", "pending", "Langfuse asked for fewer requests.") in states(owner, queue)
+    assert (
+        b"Sending to Langfuse goes on" in owner.pages.get(f"/queues/{queue.id}/write-back").content
+    )
     work(seconds=19)
     assert len(langfuse.scores) == 2
 
