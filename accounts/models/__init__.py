@@ -1,6 +1,7 @@
 from accounts.models.audit import AuditEvent
 from accounts.models.credentials import ApiToken, IngestKey
 from accounts.models.invitations import FirstAccountLink, Invitation
+from accounts.models.jobs import Job, WatchedJob, claim_next
 from accounts.models.mail import OutgoingMail
 from accounts.models.organizations import Membership, Organization, Project, Role, TenantModel
 from accounts.models.users import User
@@ -11,6 +12,7 @@ __all__ = [
     "FirstAccountLink",
     "IngestKey",
     "Invitation",
+    "Job",
     "Membership",
     "Organization",
     "OutgoingMail",
@@ -18,4 +20,6 @@ __all__ = [
     "Role",
     "TenantModel",
     "User",
+    "WatchedJob",
+    "claim_next",
 ]

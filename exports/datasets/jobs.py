@@ -163,9 +163,7 @@ def _author_of(job: DatasetJob) -> Membership:
 def _renew(job: DatasetJob) -> None:
     """Takes the dataset's lock too."""
     lock_dataset(job.dataset)
-    still_ours = DatasetJob.objects.filter(id=job.id, attempt=job.attempt)
-    if not still_ours.update(due_at=timezone.now() + LEASE, done=job.done):
-        raise ConflictError("Another worker has taken this job.")
+    job.update_or_stop(due_at=timezone.now() + LEASE, done=job.done)
 
 
 def _finish(job: DatasetJob, *, outcome: dict[str, int] | None = None, error: str = "") -> None:

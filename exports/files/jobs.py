@@ -23,7 +23,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
-from accounts.models import Membership
+from accounts.models import Membership, claim_next
 from accounts.tenancy import tenant_scope
 from annotation.access import access_queue
 from annotation.models import Queue
@@ -111,7 +111,7 @@ def download_file(actor: Membership, job: ExportJob) -> FileResponse:
 
 
 def run_due_jobs() -> None:
-    while job := _next_due():
+    while job := _claim():
         with tenant_scope(job.organization_id):
             try:
                 _run(job)
@@ -143,13 +143,11 @@ def _export_of(actor: Membership, job: ExportJob) -> AnyExport:
 
 
 @scopes_disabled()
-def _next_due() -> ExportJob | None:
-    return ExportJob.objects.filter(due_at__lte=timezone.now()).order_by("due_at").first()
+def _claim() -> ExportJob | None:
+    return claim_next(ExportJob.objects.all(), LEASE, state=State.RUNNING, done=0)
 
 
 def _run(job: ExportJob) -> None:
-    lease = timezone.now() + LEASE
-    _update(job, state=State.RUNNING, attempt=job.attempt + 1, done=0, due_at=lease)
     try:
         _write(job)
     except (OperationalError, InterfaceError, ConflictError):
@@ -215,7 +213,6 @@ def _fail(job: ExportJob, error: str) -> None:
 
 
 def _update(job: ExportJob, **fields: Any) -> None:
-    if not ExportJob.objects.filter(id=job.id, attempt=job.attempt).update(**fields):
-        raise ConflictError("Another worker has taken this export.")
+    job.update_or_stop(**fields)
     for name, value in fields.items():
         setattr(job, name, value)

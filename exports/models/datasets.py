@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.models import Project, TenantModel
+from accounts.models import Project, TenantModel, WatchedJob
 from annotation.models import Queue, Rule
 from ingestion.models.fields import ExactJSONField
 
@@ -149,7 +149,7 @@ def upload_path(job: "DatasetJob", _: str) -> str:
     return f"dataset_imports/{job.id}"
 
 
-class DatasetJob(TenantModel):
+class DatasetJob(WatchedJob):
     """A change to many records. While it runs, nothing else changes the dataset."""
 
     class Kind(models.TextChoices):
@@ -160,12 +160,6 @@ class DatasetJob(TenantModel):
         RESTORE = "restore"
         COPY = "copy"
 
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="jobs")
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
@@ -173,18 +167,12 @@ class DatasetJob(TenantModel):
     kind = models.CharField(max_length=10, choices=Kind)
     # It becomes the summary of the version.
     summary = models.TextField()
-    state = models.CharField(max_length=7, choices=State, default=State.WAITING)
-    # When a worker may take it: at once, or when the lease of the last one ends. Null when over.
-    due_at = models.DateTimeField(null=True, default=timezone.now)
-    # Raised by each worker that takes it, so that one which lost its lease notices.
-    attempt = models.PositiveIntegerField(default=0)
     # In records, or for a file in bytes.
     total = models.PositiveBigIntegerField()
     done = models.PositiveBigIntegerField(default=0)
 
     # The fields of exports.datasets.drafts.Outcome.
     outcome = models.JSONField(default=dict)
-    error = models.TextField(blank=True)
     # What to do, as its kind needs it. Both are emptied when it is over.
     file = models.FileField(upload_to=upload_path, blank=True)
     orders = ExactJSONField(default=dict)

@@ -1,21 +1,14 @@
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
-from django.utils import timezone
 
-from accounts.models import TenantModel
+from accounts.models import WatchedJob
 from annotation.models import Queue
 from exports.models.datasets import Dataset
 
 
-class ExportJob(TenantModel):
+class ExportJob(WatchedJob):
     """A file of a queue or of a dataset, which a worker writes for one person."""
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
 
     queue = models.ForeignKey(Queue, models.CASCADE, null=True, related_name="+")
     dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
@@ -23,14 +16,8 @@ class ExportJob(TenantModel):
     # The fields of exports.files.formats.Order, or of exports.datasets.downloads.DatasetOrder.
     order = models.JSONField()
 
-    state = models.CharField(max_length=7, choices=State, default=State.WAITING)
-    # When a worker may take it: at once, or when the lease of the last one ends. Null when over.
-    due_at = models.DateTimeField(null=True, default=timezone.now)
-    # Raised by each worker that takes it, so that one which lost its lease notices.
-    attempt = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(help_text="In items or records.")
     done = models.PositiveIntegerField(default=0)
-    error = models.TextField(blank=True)
 
     # A digest of what its person could read at `started_at`.
     rights = models.CharField(max_length=64, blank=True)

@@ -10,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from accounts.models import claim_next
 from accounts.tenancy import tenant_scope
 from core.errors import UPLOAD_NOT_FOUND, ConflictError, UnavailableError
 from ingestion.imports.reading import Progress, Seen, import_file
@@ -32,18 +33,8 @@ def run_due_imports() -> None:
 
 @scopes_disabled()
 def _claim() -> Import | None:
-    now = timezone.now()
-    due = Import.objects.filter(due_at__lte=now)
-    for candidate in due.order_by("due_at", "id").values_list("id", flat=True)[:10]:
-        taken = due.filter(id=candidate).update(
-            state=Import.State.RUNNING,
-            due_at=now + LEASE,
-            attempt=F("attempt") + 1,
-            stalls=F("stalls") + 1,
-        )
-        if taken:
-            return Import.objects.select_related("project").get(id=candidate)
-    return None
+    imports = Import.objects.select_related("project")
+    return claim_next(imports, LEASE, state=Import.State.RUNNING, stalls=F("stalls") + 1)
 
 
 def _run(upload: Import) -> None:
@@ -54,7 +45,7 @@ def _run(upload: Import) -> None:
             outcome = _read(upload)
         except UnavailableError:
             # However long storage is down, that is not this file's fault.
-            _save(upload, stalls=0)
+            upload.update_or_stop(stalls=0)
             raise
         except (OperationalError, InterfaceError, ConflictError):
             raise
@@ -64,7 +55,7 @@ def _run(upload: Import) -> None:
             logger.exception("Import %s failed.", upload.id)
             outcome = {"error": "The server failed on this file. Its log has the details."}
     state = Import.State.FAILED if outcome["error"] else Import.State.DONE
-    _save(upload, state=state, due_at=None, file="", **outcome)
+    upload.update_or_stop(state=state, due_at=None, file="", **outcome)
     upload.file.delete(save=False)
 
 
@@ -74,7 +65,7 @@ def _read(upload: Import) -> dict[str, Any]:
 
     def checkpoint() -> None:
         stalls = 0 if progress.items_done > upload.items_done else upload.stalls
-        _save(upload, due_at=timezone.now() + LEASE, stalls=stalls, **asdict(progress))
+        upload.update_or_stop(due_at=timezone.now() + LEASE, stalls=stalls, **asdict(progress))
 
     with upload.file.open("rb") as stream:
         import_file(
@@ -88,8 +79,3 @@ def _read(upload: Import) -> dict[str, Any]:
         )
     bytes_done = progress.bytes_done if progress.error else upload.size
     return {"error": progress.error, "bytes_done": bytes_done, **seen.counts(progress.rejected)}
-
-
-def _save(upload: Import, **columns: Any) -> None:
-    if not Import.objects.filter(id=upload.id, attempt=upload.attempt).update(**columns):
-        raise ConflictError("Another worker has taken this import.")

@@ -1,22 +1,15 @@
 from django.conf import settings
 from django.db import models
-from django.utils import timezone
 
-from accounts.models import Project, TenantModel
+from accounts.models import Project, WatchedJob
 
 
 def upload_path(upload: "Import", _: str) -> str:
     return f"imports/{upload.id}"
 
 
-class Import(TenantModel):
+class Import(WatchedJob):
     """An uploaded file, and how far a worker has got with it."""
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="imports")
     created_by = models.ForeignKey(
@@ -26,12 +19,7 @@ class Import(TenantModel):
     size = models.BigIntegerField()
     # Deleted once the import has finished.
     file = models.FileField(upload_to=upload_path, blank=True)
-    state = models.CharField(max_length=7, choices=State, default=State.WAITING)
 
-    # When a worker may take it: at once, or when the lease of the last one ends. Null when over.
-    due_at = models.DateTimeField(null=True, default=timezone.now)
-    # Raised by each worker that takes it, so that one which lost its lease notices.
-    attempt = models.PositiveIntegerField(default=0)
     # Attempts since the last progress. A file that kills its worker must not do so for ever.
     stalls = models.PositiveIntegerField(default=0)
     items_done = models.BigIntegerField(default=0)
@@ -44,8 +32,6 @@ class Import(TenantModel):
     rejected = models.BigIntegerField(default=0)
     # The first of them, each with `position` and `cause`.
     rejections = models.JSONField(default=list)
-    # Why the file, or the rest of it, could not be read.
-    error = models.TextField(blank=True)
 
     class Meta:
         indexes = [

@@ -8,7 +8,6 @@ from django.utils import timezone
 from accounts.models import Project
 from accounts.projects import lock_project
 from annotation.models import Outbox, RuleState
-from core.errors import ConflictError
 from core.models import new_id
 from ingestion.intake.deleted import remember_deleted
 from ingestion.models import Trace
@@ -37,8 +36,7 @@ def hide_traces(deletion: Deletion, row_ids: Collection[UUID]) -> None:
     moved = Trace.objects.filter(id__in=[each.id for each in traces])
     moved.update(project=deletion.bin_id, settle_at=None)
     deletion.trace_count += len(traces)
-    if not deletion.update_if_ours(trace_count=deletion.trace_count):
-        raise ConflictError("Another worker has taken this deletion.")
+    deletion.update_or_stop(trace_count=deletion.trace_count)
 
 
 def lock_takers(project: Project) -> None:

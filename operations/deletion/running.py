@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db import connection
-from django.db.models import F
 from django.utils import timezone
 from django_scopes import scopes_disabled
 
+from accounts.models import claim_next
 from accounts.tenancy import tenant_scope
 from core.background import wake
-from core.errors import ConflictError
 from operations.deletion.plans import NotYetError, steps_of
 from operations.deletion.purging import Steps
 from operations.models import Deletion
@@ -58,8 +57,7 @@ def paced(deletion: Deletion, steps: Steps) -> Iterator[None]:
     for _ in steps:
         yield
         if time.monotonic() - renewed > LEASE.total_seconds() / 10:
-            if not deletion.update_if_ours(due_at=timezone.now() + LEASE):
-                raise ConflictError("Another worker has taken this deletion.")
+            deletion.update_or_stop(due_at=timezone.now() + LEASE)
             renewed = time.monotonic()
         if connection.vendor == "sqlite" and time.monotonic() - rested > WORK_SECONDS:
             time.sleep(REST_SECONDS)
@@ -68,9 +66,4 @@ def paced(deletion: Deletion, steps: Steps) -> Iterator[None]:
 
 @scopes_disabled()
 def _claim() -> Deletion | None:
-    now = timezone.now()
-    due = Deletion.objects.filter(due_at__lte=now)
-    for candidate in list(due.order_by("due_at").values_list("id", flat=True)):
-        if due.filter(id=candidate).update(due_at=now + LEASE, attempt=F("attempt") + 1):
-            return Deletion.objects.select_related("project", "bin").filter(id=candidate).first()
-    return None
+    return claim_next(Deletion.objects.select_related("project", "bin"), LEASE)

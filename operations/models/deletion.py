@@ -1,17 +1,15 @@
-from typing import Any
-
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from accounts.models import Project, TenantModel
+from accounts.models import Job, Project, TenantModel
 
 # A connection reads a trace for the last time a day after it began, and would bring it back.
 FEWEST_DAYS = 2
 MOST_DAYS = 36_500
 
 
-class Deletion(TenantModel):
+class Deletion(Job):
     """Something that is hidden and has yet to be removed. Afterwards it says only how much went."""
 
     class Kind(models.TextChoices):
@@ -34,10 +32,6 @@ class Deletion(TenantModel):
     # Named for deletion without having arrived. Items and signals may be waiting for them.
     awaited_ids = models.JSONField(default=list)
 
-    # When a worker may take it: at once, or when the lease of the last one ends. Null when over.
-    due_at = models.DateTimeField(null=True, default=timezone.now)
-    # Raised by each worker that takes it, so that one which lost its lease notices.
-    attempt = models.PositiveIntegerField(default=0)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -49,10 +43,6 @@ class Deletion(TenantModel):
 
     def __str__(self) -> str:
         return self.get_kind_display()
-
-    def update_if_ours(self, **columns: Any) -> bool:
-        """False if another worker has taken it."""
-        return bool(Deletion.objects.filter(id=self.id, attempt=self.attempt).update(**columns))
 
     @property
     def state(self) -> str:
