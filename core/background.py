@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from functools import wraps
 from threading import Lock, RLock
 from typing import Any
@@ -65,6 +66,11 @@ def wake(task_name: str, *arguments: str) -> None:
 
     # The change is committed by then, so no fault in sending may fail the request.
     transaction.on_commit(send, robust=True)
+
+
+def backoff(failures: int, first: timedelta, longest: timedelta) -> timedelta:
+    """How long to wait before trying again: twice as long for each earlier failure."""
+    return min(first * (1 << min(failures, 20)), longest)
 
 
 def _name_of(function: Callable[..., None]) -> str:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from accounts.models import OutgoingMail
 from core import counters
+from core.background import backoff
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ def _is_hopeless(mail: OutgoingMail, error: Exception) -> bool:
 def _postpone(mail: OutgoingMail, error: Exception, *, for_good: bool) -> None:
     logger.warning("Mail %s was not sent: %s", mail.id, type(error).__name__)
     counters.deliveries.labels("mail", "failed").inc()
-    delay = min(FIRST_DELAY * 2 ** min(mail.attempts, 10), LONGEST_DELAY)
+    delay = backoff(mail.attempts, FIRST_DELAY, LONGEST_DELAY)
     OutgoingMail.objects.filter(id=mail.id).update(
         attempts=mail.attempts + 1,
         next_attempt_at=None if for_good else timezone.now() + delay,

@@ -13,6 +13,7 @@ from django.utils import timezone
 from annotation.models import Delivery, Outbox
 from annotation.outbox.couriers import COURIERS, DeclinedError, PutOffError, wake_sender
 from core import counters
+from core.background import backoff
 from core.outbound import OutboundError
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def _next_due(outbox_id: UUID) -> Delivery | None:
 
 def _attempt(delivery: Delivery) -> timedelta | None:
     """Returns how long the whole destination should rest, if it should."""
-    backoff = _backoff(delivery.outbox.failures)
+    rest = backoff(delivery.outbox.failures, FIRST_DELAY, LONGEST_DELAY)
     try:
         COURIERS[delivery.outbox.courier](delivery)
     except PutOffError as error:
@@ -80,26 +81,22 @@ def _attempt(delivery: Delivery) -> timedelta | None:
         return None if error.spares_others else error.wait
     except DeclinedError as error:
         _postpone(delivery, str(error), error.wait)
-        return None if error.spares_others else error.wait or backoff
+        return None if error.spares_others else error.wait or rest
     except OutboundError as error:
         _postpone(delivery, str(error))
-        return backoff
+        return rest
     except OperationalError:
         raise
     except Exception:
         logger.exception("Delivery %s could not be sent.", delivery.id)
         _postpone(delivery, "Sending failed on our side. The server's log has the details.")
-        return backoff
+        return rest
     _finish(delivery)
     return None
 
 
 def _count(delivery: Delivery, result: str) -> None:
     counters.deliveries.labels(delivery.outbox.courier, result).inc()
-
-
-def _backoff(failures: int) -> timedelta:
-    return min(FIRST_DELAY * (1 << min(failures, 20)), LONGEST_DELAY)
 
 
 @transaction.atomic
@@ -124,7 +121,7 @@ def _postpone(delivery: Delivery, error: str, asked: timedelta | None = None) ->
     _count(delivery, "failed")
     now = timezone.now()
     first_failed_at = delivery.first_failed_at or now
-    retry_at = now + (asked or _backoff(delivery.attempts))
+    retry_at = now + (asked or backoff(delivery.attempts, FIRST_DELAY, LONGEST_DELAY))
     Delivery.objects.filter(id=delivery.id).update(
         attempts=F("attempts") + 1,
         first_failed_at=first_failed_at,

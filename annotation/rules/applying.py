@@ -18,7 +18,7 @@ from annotation.models import PendingSession, PendingTraces, Rule
 from annotation.rules.states import SWITCHED_ON, WATCHING, author_of, check_state, lock_rule
 from annotation.rules.taking import Outcome, take_matches
 from annotation.sampling.matching import matches_among
-from core.background import wake
+from core.background import backoff, wake
 from ingestion.models import Trace
 from ingestion.query.search import Mode
 
@@ -85,7 +85,7 @@ def take_turn(rule: Rule, work: Callable[[Rule, Membership], None]) -> None:
             check_state(rule)
     except Exception:
         logger.exception("Rule %s failed.", rule.id)
-        delay = min(FIRST_DELAY * (1 << min(rule.failures, 20)), LONGEST_DELAY)
+        delay = backoff(rule.failures, FIRST_DELAY, LONGEST_DELAY)
         this.update(failures=F("failures") + 1, retry_at=timezone.now() + delay)
     else:
         if rule.failures:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from django_scopes import scopes_disabled
 
 from accounts.tenancy import tenant_scope
-from core.background import wake
+from core.background import backoff, wake
 from ingestion.connections import leases, windows
 from ingestion.connections.reading import read_page
 from ingestion.connections.services import client_for
@@ -22,7 +22,7 @@ from ingestion.models import Connection
 logger = logging.getLogger(__name__)
 
 TURN_SECONDS = 20
-MAX_BACKOFF_SECONDS = 15 * 60
+LONGEST_DELAY = timedelta(minutes=15)
 
 
 def request_poll(connection: Connection) -> None:
@@ -109,13 +109,13 @@ def _succeed(connection: Connection, *, is_finished: bool) -> None:
 
 
 def _fail(connection: Connection, message: str, *, backs_off: bool = True) -> None:
-    now, interval = timezone.now(), connection.interval_seconds
-    backoff = min(interval * 2 ** min(connection.failures, 10), MAX_BACKOFF_SECONDS)
+    now, interval = timezone.now(), timedelta(seconds=connection.interval_seconds)
+    delay = backoff(connection.failures, interval, LONGEST_DELAY)
     leases.release(
         connection,
         last_error=message,
         last_error_at=now,
         failures=connection.failures + 1,
         poll_until=None,
-        next_poll_at=now + timedelta(seconds=max(backoff, interval) if backs_off else interval),
+        next_poll_at=now + (max(delay, interval) if backs_off else interval),
     )
