@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet, Sum
+from django.db.models import Exists, OuterRef, QuerySet
 
 from annotation.models import Draw, Item, ItemStatus, Lot, Queue, Selection
 from ingestion.query.search import Mode
@@ -64,13 +64,6 @@ def drawn_items(queue: Queue, mode: str = Mode.TRACES) -> QuerySet[Item]:
     """Those that chance picked, whether or not a person did too."""
     draws = Draw.objects.filter(item=OuterRef("id"), selection__mode=mode)
     return queue.items.filter(Exists(draws))
-
-
-def removed_draws(queue: Queue, mode: str = Mode.TRACES) -> int:
-    """How many draws were lost by removing their items, which chance did not decide."""
-    selections = queue.selections.filter(mode=mode)
-    made = Lot.objects.filter(selection__in=selections).aggregate(all=Sum("drawn", default=0))
-    return int(made["all"]) - Draw.objects.filter(selection__in=selections).count()
 
 
 def served_by_priority(items: QuerySet[Item]) -> bool:

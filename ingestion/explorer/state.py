@@ -17,7 +17,6 @@ from django.utils import timezone
 
 from accounts.models import Membership, Project
 from core.selection import ticked, unticked
-from ingestion.query.errors import QueryError
 from ingestion.query.parsing import Query, parse_query
 from ingestion.query.search import Mode, search
 
@@ -74,11 +73,6 @@ class StateForm(forms.Form):
     def __init__(self, data: Any) -> None:
         super().__init__(data)
         self.fields |= {name: _MomentField(required=False) for name in ("from", "to")}
-
-    @property
-    def query_error(self) -> QueryError | None:
-        errors = self.errors.as_data().get("q", [])
-        return next((each for each in errors if isinstance(each, QueryError)), None)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from annotation.models import Item, Occupancy, Rule
 from annotation.rules import applying, backfills, occupancy
 from annotation.rules.states import author_of
 from annotation.rules.taking import is_drawn
-from annotation.sampling.chances import drawn_items, inclusion_probabilities, removed_draws
+from annotation.sampling.chances import drawn_items, inclusion_probabilities
 from ingestion.signals.store import store_signals
 from ingestion.tasks import settle_traces
 from ingestion.traces.store import store_spans
@@ -46,7 +46,6 @@ def test_feedback_before_or_after_a_new_trace_queues_it_once_and_older_traces_st
     work()
     assert queued(queue) == [late]
     assert shown(owner, rule)["taken_count"] == 2
-    assert removed_draws(queue) == 1
 
 
 def test_a_late_span_is_looked_at_by_trace_and_span_rules(project, queue, add_rule, arrive, work):
