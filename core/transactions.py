@@ -15,14 +15,15 @@ def expendable_transaction() -> Iterator[None]:
     is_outermost = not connection.in_atomic_block
     with ExitStack() as stack:
         if is_outermost and connection.vendor == "sqlite":
-            _execute("PRAGMA synchronous=NORMAL")
-            stack.callback(_execute, "PRAGMA synchronous=FULL")
+            execute("PRAGMA synchronous=NORMAL")
+            stack.callback(execute, "PRAGMA synchronous=FULL")
         stack.enter_context(transaction.atomic())
         if is_outermost and connection.vendor == "postgresql":
-            _execute("SET LOCAL synchronous_commit TO OFF")
+            execute("SET LOCAL synchronous_commit TO OFF")
         yield
 
 
-def _execute(sql: str) -> None:
+def execute(*statements: str) -> None:
     with connection.cursor() as cursor:
-        cursor.execute(sql)
+        for statement in statements:
+            cursor.execute(statement)

@@ -26,6 +26,7 @@ from annotation.models import (
     Visit,
 )
 from annotation.models.items import ORDER_FIELDS
+from core.batches import batched
 from core.prepared import Prepared
 
 BATCH_SIZE = 500
@@ -41,8 +42,8 @@ def required_reviews(queue: Queue, content_id: str) -> int:
 def locked_batches(items: QuerySet[Item]) -> Iterator[list[Item]]:
     """Lock the items that match now, in id order so that two bulk changes cannot deadlock."""
     ids = list(items.order_by("id").values_list("id", flat=True))
-    for start in range(0, len(ids), BATCH_SIZE):
-        batch = Item.objects.filter(id__in=ids[start : start + BATCH_SIZE])
+    for some in batched(ids, BATCH_SIZE):
+        batch = Item.objects.filter(id__in=some)
         yield list(batch.order_by("id").select_for_update(no_key=True))
 
 

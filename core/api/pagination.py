@@ -10,14 +10,14 @@ from rest_framework.utils.urls import replace_query_param
 from core.paging import paginate
 
 
+def validate_page_size(limit: int) -> None:
+    if limit > (most := settings.TRACEJURY_MAX_PAGE_SIZE):
+        raise serializers.ValidationError(f"At most {most:,} (TRACEJURY_MAX_PAGE_SIZE).")
+
+
 class PageParameters(serializers.Serializer):
     cursor = serializers.CharField(required=False, allow_blank=True)
-    limit = serializers.IntegerField(required=False, min_value=1)
-
-    def validate_limit(self, limit: int) -> int:
-        if limit > (most := settings.TRACEJURY_MAX_PAGE_SIZE):
-            raise serializers.ValidationError(f"At most {most:,} (TRACEJURY_MAX_PAGE_SIZE).")
-        return limit
+    limit = serializers.IntegerField(required=False, min_value=1, validators=[validate_page_size])
 
 
 class KeysetPagination(BasePagination):

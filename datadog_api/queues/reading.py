@@ -25,6 +25,7 @@ from annotation.content.lens import Lens
 from annotation.content.spans import SpanContent
 from annotation.content.traces import viewer_options
 from annotation.models import Item, Queue
+from core.api.pagination import validate_page_size
 from core.models import new_id
 from core.paging import batches
 from datadog_api.base import DatadogView, Json, reply, resource
@@ -101,12 +102,7 @@ class ContentFilterSerializer(serializers.Serializer):
         child=serializers.CharField(trim_whitespace=False), allow_empty=False, max_length=1000
     )
     offset = serializers.IntegerField(default=0, min_value=0, max_value=2**31 - 1)
-    limit = serializers.IntegerField(default=100, min_value=1)
-
-    def validate_limit(self, limit: int) -> int:
-        if limit > (most := settings.TRACEJURY_MAX_PAGE_SIZE):
-            raise serializers.ValidationError(f"At most {most:,} (TRACEJURY_MAX_PAGE_SIZE).")
-        return limit
+    limit = serializers.IntegerField(default=100, min_value=1, validators=[validate_page_size])
 
 
 class AnnotatedInteractionsByContent(DatadogView):

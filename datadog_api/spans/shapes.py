@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from datadog_api.base import Json, resource
+from ingestion.conventions.parts import without_blanks
 from ingestion.conversation.wording import words_of
 from ingestion.models import Signal, Trace
 from ingestion.records.content import Content, Message, Role, message_text
@@ -44,7 +45,7 @@ def span_resource(
     application = span.application or trace.application
     session_id = span.session_id or trace.session_id
     # Datadog's own spans carry these two as tags, where scripts look for them.
-    implied = _filled({"ml_app": application, "session_id": session_id})
+    implied = without_blanks({"ml_app": application, "session_id": session_id})
     contents = {
         "input": _content(span.input, "user"),
         "output": _content(span.output, "assistant"),
@@ -75,11 +76,11 @@ def span_resource(
         "duration": float(duration_between(span.start_ns, span.end_ns) or 0),
         "tags": list(dict.fromkeys([*span.tags, *map(":".join, implied.items())])),
     }
-    return resource("span", span.span_id, attributes | _filled(optional))
+    return resource("span", span.span_id, attributes | without_blanks(optional))
 
 
 def _content(content: Content, role: Role) -> Json:
-    shown = _filled(
+    shown = without_blanks(
         {
             "messages": list(map(_message, content.get("messages", ()))),
             "documents": content.get("documents"),
@@ -102,18 +103,20 @@ def _message(message: Message) -> Json:
             result = as_text(part["result"])
             results.append({"name": part["name"], "tool_id": part["id"], "result": result})
     said = {"role": message["role"], "content": message_text(message)}
-    return said | _filled({"tool_calls": calls, "tool_results": results})
+    return said | without_blanks({"tool_calls": calls, "tool_results": results})
 
 
 def _as_object(arguments: Any) -> Json:
     parsed = parse_embedded(arguments)
-    return parsed if isinstance(parsed, dict) else _filled({"input": parsed})
+    return parsed if isinstance(parsed, dict) else without_blanks({"input": parsed})
 
 
 def _tool(definition: Any) -> Json:
     fields = as_dict(as_dict(definition).get("function", definition))
     texts = {name: as_text(fields.get(name) or "") for name in ("name", "description", "version")}
-    return _filled(texts | {"schema": as_dict(fields.get("schema") or fields.get("parameters"))})
+    return without_blanks(
+        texts | {"schema": as_dict(fields.get("schema") or fields.get("parameters"))}
+    )
 
 
 def _evaluation(signal: Signal) -> Json:
@@ -126,7 +129,7 @@ def _evaluation(signal: Signal) -> Json:
     }
     status = "ERROR" if signal.error else "OK"
     known = {"eval_metric_type": signal.value_type, "value": signal.value, "status": status}
-    return known | _filled(optional)
+    return known | without_blanks(optional)
 
 
 def _cut(value: Any) -> Any:
@@ -135,7 +138,3 @@ def _cut(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_cut, value))
     return value[:LONGEST_TEXT] if isinstance(value, str) else value
-
-
-def _filled(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}

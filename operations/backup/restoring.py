@@ -16,6 +16,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from accounts.models import Organization, User
+from core.transactions import execute
 from operations.backup.archive import BackupError, Manifest, file_entry, table_entry
 from operations.backup.rows import load_rows
 from operations.backup.tables import (
@@ -55,7 +56,7 @@ def restore(path: Path) -> Manifest:
     # Even with no migration to apply, this adds the indexes that depend on the engine.
     call_command("migrate", interactive=False, verbosity=0)
     if connection.vendor == "postgresql":
-        _execute(*(f"ANALYZE {quoted(table)}" for table in tables_at(applied_migrations())))
+        execute(*(f"ANALYZE {quoted(table)}" for table in tables_at(applied_migrations())))
     return manifest
 
 
@@ -89,7 +90,7 @@ def _make_tables(migrations: set[Migration]) -> list[Table]:
         executor.migrate(list(migrations), plan)
         present = tables_at(migrations)
     # Permissions, for one, come with the ids that the backup's grants refer to.
-    _execute(*connection.ops.sql_flush(no_style(), [each._meta.db_table for each in present]))
+    execute(*connection.ops.sql_flush(no_style(), [each._meta.db_table for each in present]))
     return present
 
 
@@ -126,7 +127,7 @@ def _load_tables(archive: ZipFile, manifest: Manifest, tables: list[Table]) -> N
         connection.check_constraints()
     except IntegrityError as error:
         raise BackupError(f"This backup is damaged: {error}") from None
-    _execute(*connection.ops.sequence_reset_sql(no_style(), tables))
+    execute(*connection.ops.sequence_reset_sql(no_style(), tables))
 
 
 def _store_file(archive: ZipFile, name: str, undo: ExitStack) -> None:
@@ -143,9 +144,3 @@ def _store_file(archive: ZipFile, name: str, undo: ExitStack) -> None:
         file = File(content)
         file.size = entry.file_size
         default_storage.save(name, file)
-
-
-def _execute(*statements: str) -> None:
-    with connection.cursor() as cursor:
-        for statement in statements:
-            cursor.execute(statement)

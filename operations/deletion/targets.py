@@ -98,9 +98,8 @@ class Targets:
 def named_in(source: Mapping[str, Any] | None) -> tuple[list[str], str | None]:
     """The traces and the session that a record's `source` says it was made from."""
     source = source or {}
-    return [source[key] for key in ("trace_id", "a", "b") if key in source], source.get(
-        "session_id"
-    )
+    trace_ids = [source[key] for key in ("trace_id", "a", "b") if key in source]
+    return trace_ids, source.get("session_id")
 
 
 def displays_showing_traces(displays: QuerySet[Display]) -> Iterator[tuple[UUID, set[str]]]:
