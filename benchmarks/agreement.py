@@ -41,8 +41,7 @@ def main() -> None:
         from benchmarks.simulated_reviews import LABELS, REVIEWERS, fill  # noqa: PLC0415
 
         cases = {name: [name] for name in LABELS} | {"all five labels": list(LABELS)}
-        headers = {"Authorization": f"Bearer {installation.api_token}"}
-        api = httpx.Client(base_url=f"{installation.url}/api/v1", headers=headers, timeout=120)
+        api = installation.client("/api/v1", installation.api_token)
         print(f"{options.items:,} items, {REVIEWERS} reviewers; the target is {TARGET_SECONDS} s")
         for case, names in cases.items():
             body = {"name": case, "labels": [{"name": name, **LABELS[name][0]} for name in names]}

@@ -84,8 +84,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=100_000)
     size = parser.parse_args().items
     with running_installation() as place, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        headers = {"Authorization": f"Bearer {place.api_token}"}
-        api = httpx.Client(base_url=f"{place.url}/api/v1", headers=headers, timeout=120)
+        api = place.client("/api/v1", place.api_token)
         sizes = {}
         for count in (size // 5, size):
             body = {"name": f"{count} items", "labels": LABELS, "reviewers_per_item": 2}

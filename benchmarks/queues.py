@@ -109,7 +109,7 @@ class QueueBuilder:
 
 
 def update_statistics() -> None:
-    """What PostgreSQL's autovacuum would have done while such a queue was being worked on."""
+    """What PostgreSQL's autovacuum would have done while the data grew."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")

@@ -41,8 +41,7 @@ def main() -> None:
         use_database_of(installation)
         from benchmarks.queues import QueueBuilder  # noqa: PLC0415 - needs the database
 
-        headers = {"Authorization": f"Bearer {installation.api_token}"}
-        client = httpx.Client(base_url=f"{installation.url}/api/v1", headers=headers, timeout=60)
+        client = installation.client("/api/v1", installation.api_token)
         builder = QueueBuilder(installation.project_id, traces=max(items, SMALL))
         queues = [builder.mostly_done(size) for size in (SMALL, items)]
         print(f"{'Open items are':<34}{'Items':>9}{'Median':>10}{'p95':>10}")

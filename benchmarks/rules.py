@@ -7,8 +7,6 @@ Runs on SQLite, or on the PostgreSQL server of DATABASE_URL. Exits with 1 under 
 import argparse
 import time
 
-import httpx
-
 from benchmarks.installation import Installation, running_installation, use_database_of
 
 # Each is a mode, a query and a rate. Three share each queue, and the first queue has triage on.
@@ -38,10 +36,8 @@ TIMEOUT_SECONDS = 1800
 
 
 def make_rules(installation: Installation) -> None:
-    headers = {"Authorization": f"Bearer {installation.api_token}"}
     project = f"/projects/{installation.project_id}"
-    base_url = f"{installation.url}/api/v1"
-    with httpx.Client(base_url=base_url, headers=headers, timeout=60, trust_env=False) as client:
+    with installation.client("/api/v1", installation.api_token) as client:
         for number, (mode, query, rate) in enumerate(RULES):
             if number % 3 == 0:
                 queue = client.post(f"{project}/queues", json={"name": query or "All"}).json()

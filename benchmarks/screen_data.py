@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.test import Client
-
 from annotation.items.adding import add_trace_ids
 from annotation.labels.templates import TEMPLATES
 from annotation.queues.actions import create_queue
 from annotation.reviews.leases import lease_next
+from benchmarks.people import session_cookies
 from benchmarks.queues import QueueBuilder
 from ingestion.records.spans import SpanKind, SpanRecord
 from ingestion.traces.store import store_spans
@@ -68,7 +67,4 @@ def prepare(
         queue = create_queue(owner, project, name=f"A large trace {number}", labels=labels)
         add_trace_ids(owner, queue, ["large"])
         large.append(queue.items.get().get_absolute_url())
-    client = Client()
-    client.force_login(owner.user)
-    cookies = {name: cookie.value for name, cookie in client.cookies.items()}
-    return pages, large, cookies
+    return pages, large, session_cookies(owner.user)

@@ -97,13 +97,8 @@ def main() -> None:
         from benchmarks import searchable  # noqa: PLC0415 - needs the database
 
         spans = options.spans or (1_000_000 if installation.database_url else 100_000)
-        with httpx.Client(
-            base_url=installation.url,
-            cookies=searchable.prepare(installation.project_id, spans),
-            headers={"Authorization": f"Bearer {installation.api_token}"},
-            timeout=300,
-            trust_env=False,
-        ) as client:
+        with installation.client("", installation.api_token) as client:
+            client.cookies.update(searchable.prepare(installation.project_id, spans))
             stored = client.get(f"/api/v1/projects/{installation.project_id}").json()["span_count"]
             print(f"{stored:,} spans. The median of {options.rounds}; ! marks a missed target.")
             met = measure(client, installation.project_id, options.rounds)

@@ -5,14 +5,14 @@ import time
 from itertools import groupby
 from operator import attrgetter
 
-from django.db import connection
 from django.db.models import F
-from django.test import Client
 from django_scopes import scopes_disabled
 
 from accounts.models import Project, User
 from accounts.tenancy import tenant_scope
 from benchmarks.otlp_load import SPANS_PER_TRACE, bodies_of
+from benchmarks.people import session_cookies
+from benchmarks.queues import update_statistics
 from ingestion.formats.otlp.protobuf_encoding import read_protobuf
 from ingestion.records.signals import SignalKind, SignalRecord, ValueType
 from ingestion.records.spans import SpanRecord
@@ -31,9 +31,7 @@ def prepare(project_id: str, spans: int) -> dict[str, str]:
     with tenant_scope(project.organization_id):
         fill(project, spans)
         wait_until_indexed(project)
-    browser = Client()
-    browser.force_login(User.objects.get(email="bench@example.com"))
-    return {name: cookie.value for name, cookie in browser.cookies.items()}
+    return session_cookies(User.objects.get(email="bench@example.com"))
 
 
 def fill(project: Project, spans: int) -> None:
@@ -52,9 +50,7 @@ def fill(project: Project, spans: int) -> None:
 def wait_until_indexed(project: Project) -> None:
     while project.traces.filter(digested_version__lt=F("version")).exists():
         time.sleep(2)
-    if connection.vendor == "postgresql":
-        # What autovacuum would have got round to.
-        connection.cursor().execute("VACUUM ANALYZE")
+    update_statistics()
 
 
 def _vary(spans: list[SpanRecord], rng: random.Random) -> list[SignalRecord]:
