@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import resource
-import signal
 import sqlite3
 import subprocess
 from contextlib import closing, suppress
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import psutil
 import psycopg
 
 from benchmarks.drills.services import LOOPBACK, Service, wait_until
@@ -52,7 +53,7 @@ class Product(Service):
     def start(self) -> None:
         with self.log.open("a") as log:
             command = [str(TRACEJURY), "serve", "--port", str(self.port)]
-            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+            self.process = psutil.Popen(command, env=self.env, stdout=log, stderr=log)
         if self.memory_cap:
             resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (self.memory_cap,) * 2)
         wait_until(lambda: self.process.poll() is not None or self._is_ready(), PATIENCE_SECONDS)
@@ -109,48 +110,43 @@ class Product(Service):
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
 
-    def parts(self) -> list[int]:
-        return children_of(self.process.pid)
+    def parts(self) -> list[psutil.Process]:
+        return children_of(self.process)
 
-    def web_processes(self) -> list[int]:
+    def web_processes(self) -> list[psutil.Process]:
         return [each for part in self.parts() for each in children_of(part)]
 
-    def background_parts(self) -> list[int]:
+    def background_parts(self) -> list[psutil.Process]:
         """The workers and beat."""
         return [part for part in self.parts() if not children_of(part)]
 
-    def family(self) -> set[int]:
+    def family(self) -> set[psutil.Process]:
         return {*self.parts(), *self.web_processes()}
 
     def web_cpu_seconds(self) -> float:
         """Unlike the clock's, these mean the same on a busy machine."""
-        stats = (Path(f"/proc/{pid}/stat").read_text() for pid in self.web_processes())
-        ticks = (int(each) for stat in stats for each in stat.rpartition(")")[2].split()[11:13])
-        return sum(ticks) / os.sysconf("SC_CLK_TCK")
+        times = (process.cpu_times() for process in self.web_processes())
+        return sum(each.user + each.system for each in times)
 
     def peak_mebibytes(self) -> int:
-        return max(int(_status(pid).get("VmHWM", "0").split()[0]) for pid in self.family()) // 1024
+        # psutil has the present size, but not the peak.
+        reports = (Path(f"/proc/{each.pid}/status").read_text() for each in self.family())
+        return max(map(int, re.findall(r"VmHWM:\s+(\d+)", "".join(reports)))) // 1024
 
 
-def children_of(pid: int) -> list[int]:
-    with suppress(OSError):
-        listed = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return [child for child in map(int, listed) if is_alive(child)]
+def children_of(parent: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return list(filter(is_alive, parent.children()))
     return []
 
 
-def is_alive(pid: int) -> bool:
-    return not _status(pid).get("State", "Z").startswith("Z")
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
-def kill(pids: list[int]) -> None:
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-
-
-def _status(pid: int) -> dict[str, str]:
-    with suppress(OSError):
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-        return {name: value.strip() for name, _, value in (each.partition(":") for each in lines)}
-    return {}
+def kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
