@@ -1,6 +1,5 @@
 """A version as a file that can be imported again."""
 
-import json
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from accounts import audit
 from accounts.models import Membership
 from core.paging import batches
 from core.spreadsheets import csv_chunks, fitted
+from core.streams import encoded, json_lines, to_json
 from core.wording import counted
 from exports.datasets.drafts import BATCH_SIZE
 from exports.datasets.filters import FILTERS, matching_records
@@ -85,9 +85,9 @@ class DatasetExport:
             case "csv":
                 yield from _csv(read(self.records), for_script=self.order.for_script)
             case "json":
-                yield from _json(read(self.records))
+                yield from encoded(_json_pieces(read(self.records)))
             case "jsonl":
-                yield from _json_lines(read(self.records))
+                yield from json_lines(read(self.records))
             case "parquet":
                 yield from dataset_parquet(self.records, read)
             case _:
@@ -108,12 +108,8 @@ def _csv(rows: Rows, *, for_script: bool) -> Iterator[bytes]:
     return chain([next(chunks).removeprefix(BOM_UTF8)], chunks) if for_script else chunks
 
 
-def _json_lines(rows: Rows) -> Iterator[bytes]:
-    return (f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
-
-
-def _json(rows: Rows) -> Iterator[bytes]:
-    yield b"["
-    for index, line in enumerate(_json_lines(rows)):
-        yield (b",\n" if index else b"\n") + line.removesuffix(b"\n")
-    yield b"\n]\n"
+def _json_pieces(rows: Rows) -> Iterator[str]:
+    yield "["
+    for index, row in enumerate(rows):
+        yield (",\n" if index else "\n") + to_json(row)
+    yield "\n]\n"

@@ -12,9 +12,9 @@ from annotation.agreement.scales import Scale, Scores, scales_of
 from annotation.labels.kinds import KINDS
 from annotation.labels.specs import LabelSpec, LabelType, StepMode
 from annotation.reviews.verdicts import LabelVerdict
+from core.streams import encoded, to_json
 from exports.files.records import Record
 from exports.files.rows import Row, Rows
-from exports.files.streams import encoded, to_json
 
 
 @dataclass

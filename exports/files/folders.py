@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from django.utils import timezone
 
 from annotation.labels.specs import LabelSpec
+from core.streams import to_json, zipped
 from core.wording import counted
 from exports.files.parquet import parquet_file
 from exports.files.rows import Rows
-from exports.files.streams import to_json, zipped
 from exports.files.tables import Table
 
 

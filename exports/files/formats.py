@@ -11,6 +11,7 @@ from annotation.blindness import Sight
 from annotation.items.filters import ItemFilter
 from annotation.labels.specs import LabelSpec, LabelType
 from annotation.models import Queue
+from core.streams import json_lines
 from core.wording import counted
 from exports.files.evaluation import evaluation_file
 from exports.files.folders import queue_folder
@@ -18,7 +19,6 @@ from exports.files.parquet import parquet_file
 from exports.files.records import Record, answer_records, item_records
 from exports.files.rows import Rows
 from exports.files.spreadsheet import csv_file
-from exports.files.streams import json_lines
 from exports.files.tables import Table, answers_table, wide_table
 from exports.files.training import dpo_records, sft_records, step_reward_records
 

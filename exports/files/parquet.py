@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from core.batches import batched
-from exports.files.streams import Pipe, to_json
+from core.streams import Pipe, to_json
 from exports.files.tables import Table, Type
 
 ROWS_AT_ONCE = 1000

@@ -8,8 +8,8 @@ from typing import Any
 from annotation.content.kinds import judged_older_content
 from annotation.models import Item
 from core.spreadsheets import csv_chunks, fitted
+from core.streams import to_json
 from exports.files.rows import Rows
-from exports.files.streams import to_json
 from exports.files.tables import Column, Table, only
 
 # Even in characters that count double, this fits.

@@ -14,6 +14,7 @@ from accounts.tenancy import streamed_in_scope
 from core.batches import batched
 from core.paging import batches
 from core.spreadsheets import csv_chunks
+from core.streams import json_lines
 from ingestion.api.serializers import SessionSerializer, SpanRowSerializer, TraceSerializer
 from ingestion.explorer.rows import keys_of, text_of
 from ingestion.explorer.state import State
@@ -39,7 +40,7 @@ def download(state: State, extension: str) -> StreamingHttpResponse:
     summary = f"Downloaded {state.mode} of “{state.project}” as {kind}"
     details = {"project_id": str(state.project.id), "search": state.pinned}
     audit.record(state.actor, f"{state.mode}.downloaded", summary, **details)
-    chunks = _as_csv(state) if extension == "csv" else _as_json_lines(state)
+    chunks = _as_csv(state) if extension == "csv" else json_lines(_records(state))
     name = f"{state.mode}-{state.as_of:%Y-%m-%d}.{extension}"
     return StreamingHttpResponse(
         streamed_in_scope(state.project.organization_id, chunks),
@@ -48,16 +49,10 @@ def download(state: State, extension: str) -> StreamingHttpResponse:
     )
 
 
-def _as_json_lines(state: State) -> Iterator[bytes]:
-    for records in _records(state):
-        yield "".join(f"{json.dumps(each, ensure_ascii=False)}\n" for each in records).encode()
-
-
 def _as_csv(state: State) -> Iterator[bytes]:
     columns = [name for name in _SOURCES[state.mode][0]().fields if name not in _NOT_IN_CSV]
-    records = chain.from_iterable(_records(state))
     return csv_chunks(
-        chain([columns], ([_cell(name, row[name]) for name in columns] for row in records))
+        chain([columns], ([_cell(name, row[name]) for name in columns] for row in _records(state)))
     )
 
 
@@ -71,12 +66,12 @@ def _cell(name: str, value: Any) -> Any:
     return value
 
 
-def _records(state: State) -> Iterator[list[Record]]:
+def _records(state: State) -> Iterator[Record]:
     serializer, load = _SOURCES[state.mode]
     for found in batches(keys_of(state.sorted_matches()), size=FOUND_AT_ONCE):
         for ids in batched((row.id for row in found), READ_AT_ONCE):
             rows = load(state, ids)
-            yield list(serializer([rows[each] for each in ids if each in rows], many=True).data)
+            yield from serializer([rows[each] for each in ids if each in rows], many=True).data
 
 
 def _traces(state: State, ids: list[UUID]) -> dict[UUID, Any]:

@@ -11,7 +11,7 @@ from ingestion.explorer import downloads
 from tests.annotation.fixtures import confirmed
 from tests.support.clients import errors_of, hidden_fields, html
 
-FORMULA = '=HYPERLINK("x")\n配達, ok'
+FORMULA = '=HYPERLINK("x")\n配達,\u2028ok'
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_download_has_the_rows_of_the_list(project, member, add_trace, monkeyp
     add_trace(session_id="later", tags=["n:later"])
     table = member.pages.post(form["action"], hidden_fields(form) | {"format": "csv"})
 
-    records = [json.loads(line) for line in lines.content_bytes.splitlines()]
+    records = [json.loads(line) for line in lines.content_bytes.decode().splitlines()]
     rows = list(csv.DictReader(io.StringIO(table.content_bytes.decode("utf-8-sig"))))
     key = f"{mode[:-1]}_id"
     assert [record[key] for record in records] == ids
