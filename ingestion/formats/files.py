@@ -1,12 +1,8 @@
 """Reading a trace file of any supported format, as a stream."""
 
-import gzip
 import io
-import json
 import re
-import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice, repeat
 from typing import Any, BinaryIO, TextIO
@@ -16,6 +12,7 @@ from ingestion.formats import csv_rows, otlp
 from ingestion.formats.agents import aider
 from ingestion.formats.base import Format, Item, Limits, Record
 from ingestion.formats.json_stream import read_json_records
+from ingestion.formats.opening import BUFFER_BYTES, decoded, opened
 from ingestion.formats.registry import FORMATS, recognise
 from ingestion.records.allowance import TooMuchError
 from ingestion.records.cleaning import clean_signal, clean_span
@@ -25,8 +22,6 @@ from ingestion.records.spans import SpanRecord
 
 __all__ = ["Limits", "NoHeaderError", "read_file", "read_rows", "read_table"]
 
-_BUFFER_BYTES = 2**16
-_GZIP_MAGIC = b"\x1f\x8b"
 # A file that begins with this many records we cannot read is not a trace file.
 _MOST_UNREAD_RECORDS = 1000
 _UNKNOWN_RECORD = "it is not in a supported format"
@@ -51,7 +46,7 @@ def read_file(
     that proves too large or damaged, after yielding what came before that point.
     `on_unpacked` hears the size of each block that comes out of a gzipped file.
     """
-    with _opened(stream, limits, on_unpacked) as source:
+    with opened(stream, limits, on_unpacked) as source:
         yield from _read_content(source, limits)
 
 
@@ -59,7 +54,7 @@ def read_table(
     stream: BinaryIO, columns: Collection[str], limits: Limits
 ) -> Iterator[Record | Rejection]:
     """The rows of a CSV file that has some of these columns, which then go by these spellings."""
-    with _opened(stream, limits) as source:
+    with opened(stream, limits) as source:
         text, beginning = _as_plain_text(source)
         if not (header := csv_rows.find_header(beginning, [columns])):
             raise NoHeaderError
@@ -70,7 +65,7 @@ def read_rows(
     stream: BinaryIO, columns: Collection[str], limits: Limits
 ) -> Iterator[tuple[Record | Rejection, bool]]:
     """Of JSON, or of CSV with any one of these columns. Each comes with whether it is from CSV."""
-    with _opened(stream, limits) as source:
+    with opened(stream, limits) as source:
         text, beginning = _as_plain_text(source)
         is_json = _JSON_START.match(beginning) or not beginning.strip()
         if not is_json and (header := csv_rows.find_header(beginning, [columns], fewest=1)):
@@ -86,72 +81,20 @@ class NoHeaderError(UnreadableError):
     """None of the first lines names the columns that were asked for."""
 
 
-@contextmanager
-def _opened(
-    stream: BinaryIO, limits: Limits, on_unpacked: Callable[[int], None] | None = None
-) -> Iterator[io.BufferedReader]:
-    try:
-        source = _limited(stream, limits)
-        if source.peek(2).startswith(_GZIP_MAGIC):
-            source = _limited(gzip.GzipFile(fileobj=source), limits, on_unpacked)
-        yield source
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise UnreadableError(f"The gzip file is damaged or cut short: {error}.") from None
-    except UnicodeError as error:
-        raise UnreadableError(f"The file's text cannot be decoded: {error}.") from None
-
-
-class _Counted(io.RawIOBase):
-    def __init__(self, stream: Any, limit: int, on_read: Callable[[int], None] | None) -> None:
-        self._on_read = on_read
-        self._stream = stream
-        self._limit = limit
-        self._count = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        self._count += len(data)
-        if self._count > self._limit:
-            raise UnreadableError(
-                f"The file holds more than TRACEJURY_MAX_IMPORT_BYTES ({self._limit:,} bytes)."
-            )
-        if self._on_read:
-            self._on_read(len(data))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _limited(
-    stream: Any, limits: Limits, on_read: Callable[[int], None] | None = None
-) -> io.BufferedReader:
-    return io.BufferedReader(_Counted(stream, limits.max_file_bytes, on_read), _BUFFER_BYTES)
-
-
 def _read_content(source: io.BufferedReader, limits: Limits) -> Iterator[Item]:
-    head = source.peek(_BUFFER_BYTES)
+    head = source.peek(BUFFER_BYTES)
     # The tags of protobuf's first two fields. No text holds the second.
     if head.startswith(b"\x0a") and b"\x12" in head:
         return _read_protobuf(source, limits)
     if advice := _CONTAINERS.get(head[:4]):
         raise _unknown_file(advice)
-    return _read_records(_split(*_as_text(source), limits), limits)
-
-
-def _as_text(source: io.BufferedReader) -> tuple[TextIO, str]:
-    """The stream, and a copy of its beginning."""
-    head = source.peek(_BUFFER_BYTES)
-    encoding = json.detect_encoding(head)
-    beginning = io.TextIOWrapper(io.BytesIO(head), encoding, errors="replace").read()
-    return io.TextIOWrapper(source, encoding, errors="surrogateescape", newline=None), beginning
+    return _read_records(_split(*decoded(source), limits), limits)
 
 
 def _as_plain_text(source: io.BufferedReader) -> tuple[TextIO, str]:
     if source.peek(4)[:4] in _CONTAINERS:
         raise UnreadableError("This is a workbook or another packed file. Save it as CSV.")
-    return _as_text(source)
+    return decoded(source)
 
 
 def _split(text: TextIO, beginning: str, limits: Limits) -> Iterator[Record | Rejection]:
