@@ -1,12 +1,12 @@
 """How the figures and kinds of traces read on a page."""
 
-import json
 from collections.abc import Iterable
 
 from django import template
 from django.utils.text import Truncator
 
 from ingestion.models import Signal
+from ingestion.records.json_values import as_text
 from ingestion.records.signals import SignalKind
 from ingestion.records.spans import SpanKind
 from ingestion.signals.versions import judge_version
@@ -82,7 +82,7 @@ def signal_value(signal: Signal) -> str:
         return "failed" if signal.error else "no value"
     if isinstance(value, float):
         return f"{value:.10g}"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return as_text(value)
 
 
 @register.filter
