@@ -89,6 +89,12 @@ def _parent(test: Test, _: Scope) -> Q:
     return text_passes("parent_id", Like(("",)) if test == Like(("undefined",)) else test)
 
 
+def _event_type(test: Test, _: Scope) -> Q:
+    """Datadog begins its own queries with `@event_type:span`, which holds of everything here."""
+    holds = not isinstance(test, Like) or test.accepts("span")
+    return Q(id__isnull=not holds)
+
+
 def _failed(test: Test, _: Scope) -> Q:
     if not isinstance(test, Like):
         return Q(status=Status.ERROR)
@@ -217,6 +223,7 @@ register_field(
     Field(Kind.NAME, on_span=_text("tool_name"), any_span=True, hint=in_names), "tool_name"
 )
 register_field(Field(Kind.NAME, _failed, _failed, choices=("1", "0", "true", "false")), "error")
+register_field(Field(Kind.NAME, _event_type, _event_type, choices=("span",)), "event_type")
 for _part, _kind in (("message", Kind.TEXT), ("stack", Kind.TEXT), ("type", Kind.NAME)):
     _field = Field(_kind, on_span=_json("error", (_part,)), any_span=True, hint=in_names)
     register_field(_field, f"error.{_part}", f"meta.error.{_part}")

@@ -25,6 +25,8 @@ TRACES = {
     "@session_id:s:1": "a b",
     "@user_id:u1": "a",
     "@parent_id:undefined": "a b c0ffee",
+    "@event_type:span @parent_id:undefined": "a b c0ffee",
+    "-@event_type:span": "",
     "@kind:AGENT": "a b",
     "@meta.span.kind:tool": "",
     "@child.@kind:tool": "a b",
