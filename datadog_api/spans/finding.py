@@ -17,6 +17,7 @@ from core.api.strictness import refuse_unknown_fields
 from core.paging import Page, paginate
 from datadog_api.base import Json
 from ingestion.models import Span
+from ingestion.models.traces import LONG_TRACE_NS
 from ingestion.query.search import Mode, search
 from ingestion.query.writing import all_of, term
 from ingestion.records.ids import normalise_id, shorten_id
@@ -25,8 +26,6 @@ from ingestion.records.times import MAX_TIME_NS, parse_time
 
 # A page ends early rather than hold more spans than this much text.
 MOST_CHARACTERS = 25_000_000
-# The index is on when a trace began, so a span is looked for in traces that began this near it.
-LONGEST_TRACE = timedelta(days=1)
 
 _SECOND = 10**9
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -91,7 +90,7 @@ def find_spans(actor: Membership, project: Project, asked: Json, *, now_ns: int)
     if start > end:
         raise ValidationError({"filter.from": "This is after `to`. By default it is now-15m."})
     sign = "-" if asked["sort"].startswith("-") else ""
-    spans = _matching(actor, project, asked["filter"]).filter(_between(start, end))
+    spans = _matching(actor, project, asked["filter"]).filter(_between(project, start, end))
     spans = spans.annotate(began=Coalesce("start_ns", 0)).order_by(f"{sign}began", f"{sign}id")
     limit = min(asked["page"]["limit"], settings.TRACEJURY_MAX_PAGE_SIZE)
     page = _page(spans.only("id"), position, limit)
@@ -134,12 +133,27 @@ def _matching(actor: Membership, project: Project, filters: Json) -> QuerySet[Sp
     )
 
 
-def _between(start: int, end: int) -> Q:
+def _between(project: Project, start: int, end: int) -> Q:
     """A span without a time has that of its trace."""
     first, last = (datetime.fromtimestamp(each / _SECOND, UTC) for each in (start, end))
-    nearby = Q(trace__started_at__range=(first - LONGEST_TRACE, last + LONGEST_TRACE))
     untimed = Q(start_ns=None, trace__started_at__range=(first, last))
-    return nearby & (Q(start_ns__range=(start, end)) | untimed)
+    return _in_traces_near(project, first, last) & (Q(start_ns__range=(start, end)) | untimed)
+
+
+def _in_traces_near(project: Project, first: datetime, last: datetime) -> Q:
+    """The index is on when a trace began, so this tells the database which traces to look in."""
+    margin = _lasting(LONG_TRACE_NS)
+    usual = first - margin
+    older = project.traces.filter(duration_ns__gt=LONG_TRACE_NS, started_at__lt=usual)
+    times = older.order_by("started_at").values_list("started_at", "duration_ns")
+    reaching = (began for began, length in times if began + _lasting(length or 0) >= usual)
+    return Q(trace__started_at__range=(next(reaching, usual), last + margin)) & (
+        Q(trace__started_at__gte=usual) | Q(trace__duration_ns__gt=LONG_TRACE_NS)
+    )
+
+
+def _lasting(nanoseconds: int) -> timedelta:
+    return timedelta(seconds=nanoseconds / _SECOND)
 
 
 def _time(name: str, text: str, now_ns: int) -> int:

@@ -7,6 +7,9 @@ from accounts.models import Project, TenantModel
 from ingestion.records.spans import SpanRecord
 from ingestion.traces.encoding import decode_span
 
+# The few traces that last longer have an index of their own.
+LONG_TRACE_NS = 86_400 * 10**9
+
 
 class Status(models.TextChoices):
     OK = "ok"
@@ -62,6 +65,11 @@ class Trace(TenantModel):
             models.Index(fields=["project", "started_at", "id"], name="traces_by_time"),
             models.Index(
                 fields=["project", "session_id", "started_at", "id"], name="traces_by_session"
+            ),
+            models.Index(
+                fields=["project", "started_at", "duration_ns"],
+                condition=models.Q(duration_ns__gt=LONG_TRACE_NS),
+                name="long_traces",
             ),
             models.Index(
                 fields=["settle_at"],

@@ -131,6 +131,20 @@ def test_filters_and_times_choose_single_spans(find, project):
     assert filtered(query='"refund"', ml_app="ignored") == ["old"]
 
 
+def test_a_span_is_found_however_long_ago_its_trace_began(find, project):
+    now, day = time.time_ns(), 86_400 * SECOND
+
+    def at(span_id, trace_id, start_ns):
+        return span(span_id, trace_id, start_ns=start_ns, end_ns=start_ns + SECOND)
+
+    ended = [at("first", "ended", now - 90 * day), at("last", "ended", now - 60 * day)]
+    going = [at("began", "going", now - 30 * day), at("resumed", "going", now - 60 * SECOND)]
+    store_spans(project, [*ended, *going, at("brief", "brief", now - 3 * day)])
+
+    assert find() == find(**{"filter[query]": "@event_type:span @trace_id:going"}) == ["resumed"]
+    assert find(**{"filter[from]": "now-61d", "filter[to]": "now-59d"}) == ["last"]
+
+
 @time_machine.travel(START / SECOND + 14 * 60)
 def test_pages_skip_and_repeat_nothing(find, keyed, member, project, monkeypatch):
     ids = [f"s{number}" for number in range(5)]
