@@ -5,10 +5,10 @@ from http import HTTPStatus
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed, ParseError
+from rest_framework.exceptions import AuthenticationFailed, NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
@@ -75,6 +75,11 @@ def reply(data: Json | list[Json], *, status: int = 200, **beside: Any) -> Respo
 
 
 def _handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Http404):
+        error = NotFound(
+            "There is no such thing, or the owner of DD-APPLICATION-KEY may not see it. "
+            "Ids from Datadog, such as a project's, mean nothing here."
+        )
     if (response := handle_exception(error, context)) is not None:
         details = [
             ": ".join(filter(None, (each["field"], each["message"])))

@@ -26,6 +26,7 @@ from annotation.queues.actions import create_queue, delete_queue, update_queue
 from annotation.queues.sharing import share_queue
 from datadog_api.base import DatadogView, Json, reply, resource
 from datadog_api.queues.labels import SchemaSerializer, shown_schema, wanted_labels
+from datadog_api.queues.refusals import naming_sent_fields
 
 SHARING = ("reviewers", "restrict_to_reviewers", "restrict_to_assignees")
 
@@ -81,8 +82,9 @@ class QueueView(DatadogView):
             lock_queue(queue)
             if schema := changes.pop("annotation_schema", None):
                 changes["labels"] = wanted_labels(schema, queue.schema)
-            update_queue(self.actor, queue, **changes)
-            share_queue(self.actor, queue, **sharing)
+            with naming_sent_fields(changes.get("labels", ())):
+                update_queue(self.actor, queue, **changes)
+                share_queue(self.actor, queue, **sharing)
         return queue
 
 
@@ -106,9 +108,10 @@ class Queues(QueueView):
         project = access_project(self.actor, sent.pop("project_id"))
         schema = sent.pop("annotation_schema", None)
         labels = (schema and wanted_labels(schema)) or DEFAULT_LABELS
-        queue = create_queue(
-            self.actor, project, labels=labels, others_answers=OthersAnswers.VISIBLE, **sent
-        )
+        with naming_sent_fields(labels):
+            queue = create_queue(
+                self.actor, project, labels=labels, others_answers=OthersAnswers.VISIBLE, **sent
+            )
         return reply(self.resources([queue])[0], status=201)
 
 

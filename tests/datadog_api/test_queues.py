@@ -139,3 +139,21 @@ def test_bad_schemas_and_filters_are_refused_with_their_cause(keyed, owner, queu
     assert "at least one option" in refusal(text | {"type": "categorical"})
     both = {"projectId": project.id, "queueIds": f"{queue.id},{queue.id}"}
     assert "not both" in details(keyed(owner).get(f"{PREFIX}/annotation-queues", both))
+
+
+def test_a_refusal_names_what_the_script_sent(keyed, owner, add_queue):
+    client, queues = keyed(owner), f"{PREFIX}/annotation-queues"
+    queue = add_queue(labels=MIXED)
+
+    def refusal(**changes):
+        return details(client.patch(f"{queues}/{queue.id}", body("queues", **changes)))
+
+    def schema(*labels):
+        return refusal(annotation_schema={"label_schemas": list(labels)})
+
+    verdict, no_values = {"name": "pass", "type": "boolean"}, {"name": "x", "type": "categorical"}
+    assert schema(verdict, no_values).startswith("annotation_schema.label_schemas[1].values: ")
+    assert "The steps label “first error”, which" in schema({"name": "note", "type": "text"})
+    assert refusal(reviewer_emails=["nobody@example.com"]).startswith("reviewer_emails: ")
+    elsewhere = client.post(queues, body("queues", name="Weekly", project_id=queue.id))
+    assert (elsewhere.status_code, "Ids from Datadog" in details(elsewhere)) == (404, True)
