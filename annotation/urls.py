@@ -34,6 +34,7 @@ in_item = [
     path("move", moves.move, name="move"),
     path("content", content.item_content, name="item_content"),
     path("undo", reviews.undo, name="undo"),
+    path("delete-review", reviews.delete_own_review, name="delete_review"),
     path("ahead", reviews.content_ahead, name="content_ahead"),
     path("steps", labels.item_steps, name="item_steps"),
     path("original", labels.item_original, name="item_original"),

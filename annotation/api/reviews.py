@@ -14,6 +14,7 @@ from annotation.blindness import Sight
 from annotation.models import Revision, Visit
 from annotation.queues.progress import remainder
 from annotation.reviews.actions import Edit, save_review, undo_submission
+from annotation.reviews.deleting import delete_review
 from annotation.reviews.leases import keep_working, lease_next, pass_over, restore_skipped
 
 
@@ -72,6 +73,12 @@ class OwnReview(ReviewView):
             self.actor, item, sent["answers"], submit=sent["submit"], edit=Edit(sent.get("version"))
         )
         return item_response(Sight.while_reviewing(self.actor, item.queue), item)
+
+    @extend_schema(summary="Delete your review", responses={204: None})
+    def delete(self, request: Request, item_id: UUID) -> Response:
+        """For good, with its draft and earlier submissions. 409 if its answers are locked."""
+        delete_review(self.actor, access_item(self.actor, item_id))
+        return Response(status=204)
 
 
 class RevealSerializer(serializers.Serializer):

@@ -2,6 +2,8 @@
 
 from uuid import UUID
 
+from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
@@ -16,9 +18,11 @@ from annotation.items.reports import report_on_item
 from annotation.models import Item, Queue
 from annotation.queues.progress import own_work, remainder
 from annotation.reviews.actions import undo_submission
+from annotation.reviews.deleting import delete_review
 from annotation.reviews.leases import lease_next, likely_next, restore_skipped
 from annotation.reviews.screen import content_key, screen_context
 from annotation.reviews.trail import last_item_id
+from core.dialogs import dialog_form, render_dialog
 
 
 @require_POST
@@ -83,6 +87,18 @@ def undo(request: TenantRequest, item_id: UUID) -> HttpResponse:
     item = access_item(request.actor, item_id)
     undo_submission(request.actor, item)
     return redirect(item)
+
+
+@require_POST
+@tenant_view(Item)
+def delete_own_review(request: TenantRequest, item_id: UUID) -> HttpResponse:
+    item = access_item(request.actor, item_id)
+    form = dialog_form(request, forms.Form)
+    if form.is_valid():
+        delete_review(request.actor, item)
+        messages.success(request, "Deleted your review.")
+        return redirect(item.queue)
+    return render_dialog(request, "annotation/dialogs/delete_review.html", form)
 
 
 @require_safe

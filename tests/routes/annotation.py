@@ -96,6 +96,8 @@ ROUTES = [
     api("GET", "item_content", 200),
     api("PUT", "item_assignees", 200, admin=403, member=403, body={"emails": []}),
     api("PUT", "review", 200, body=ANSWERS),
+    api("DELETE", "review", 204),
+    page("POST", "delete_review", 302, body=confirmed()),
     api("GET", "revisions", 200),
     api("POST", "skip_item", 204, body={}),
     api("POST", "renew_lease", 204),

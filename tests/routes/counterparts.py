@@ -58,6 +58,7 @@ INGESTION = {
 }
 
 ANNOTATION = {
+    "delete_review": "DELETE review",
     "load_sample": "POST sample_project",
     "new_queue": "GET queue_templates, POST project_queues",
     "preview": DISPLAY,
