@@ -50,10 +50,14 @@ class Schema(AutoSchema):
 def file_responses(*media_types: str) -> dict[tuple[int, str], OpenApiTypes]:
     """The `responses` of a download."""
     bare = (each.partition(";")[0] for each in media_types)
-    return {
-        (200, each): OpenApiTypes.ANY if each == "application/json" else OpenApiTypes.BINARY
-        for each in bare
-    }
+    return {(200, each): _content_of(each) for each in bare}
+
+
+def _content_of(media_type: str) -> OpenApiTypes:
+    if media_type == "application/json":
+        return OpenApiTypes.ANY
+    # A generated client decodes text, and then fails if it was promised bytes.
+    return OpenApiTypes.STR if media_type.startswith("text/") else OpenApiTypes.BINARY
 
 
 @cache

@@ -41,7 +41,7 @@ class WriteBackSerializer(WriteBackSettingsSerializer):
 
 
 class RemoteScoreParameters(serializers.Serializer):
-    state = serializers.ChoiceField(State.values, default="")
+    state = serializers.ChoiceField(State.values, required=False)
     item_id = serializers.UUIDField(required=False)
 
 
@@ -142,7 +142,7 @@ class RemoteScores(WriteBackAPIView):
     def get(self, request: Request, queue_id: UUID) -> Response:
         write_back = self.write_back(queue_id)
         asked = self.validated(RemoteScoreParameters, data=request.query_params)
-        return self.paginated(reports.scores_in(write_back, asked.pop("state")).filter(**asked))
+        return self.paginated(reports.scores_in(write_back, asked.pop("state", "")).filter(**asked))
 
 
 class RetryWriteBack(WriteBackAPIView):

@@ -55,8 +55,25 @@ def test_files_and_errors_have_their_types(document, operations):
     assert download["responses"]["200"]["content"] == {
         "application/vnd.apache.parquet": {"schema": binary}
     }
+    table = operations["GET /api/v1/queues/{queue_id}/export.csv"]["responses"]["200"]
+    assert table["content"] == {"text/csv": {"schema": {"type": "string"}}}
     assert {
         each["responses"][status]["content"]["application/json"]["schema"]["$ref"]
         for each in operations.values()
         for status in ("429", "4XX", "5XX")
     } == {"#/components/schemas/Errors"}
+
+
+def test_every_default_is_one_of_its_choices(document):
+    """A generator leaves out an operation that has another."""
+
+    def strays(node):
+        if isinstance(node, dict):
+            if "enum" in node and node.get("default") not in (None, *node["enum"]):
+                yield node
+            node = list(node.values())
+        if isinstance(node, list):
+            for each in node:
+                yield from strays(each)
+
+    assert list(strays(document)) == []
