@@ -53,7 +53,8 @@ class Product(Service):
     def start(self) -> None:
         with self.log.open("a") as log:
             command = [str(TRACEJURY), "serve", "--port", str(self.port)]
-            self.process = psutil.Popen(command, env=self.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        self._supervisor = psutil.Process(self.process.pid)
         if self.memory_cap:
             resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (self.memory_cap,) * 2)
         wait_until(lambda: self.process.poll() is not None or self._is_ready(), PATIENCE_SECONDS)
@@ -111,7 +112,7 @@ class Product(Service):
             return cursor.fetchall() if cursor.description else []
 
     def parts(self) -> list[psutil.Process]:
-        return children_of(self.process)
+        return children_of(self._supervisor)
 
     def web_processes(self) -> list[psutil.Process]:
         return [each for part in self.parts() for each in children_of(part)]
