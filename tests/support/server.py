@@ -17,10 +17,12 @@ import httpx
 import psycopg
 import pytest
 import redis
+from django.conf import settings
 
 from tests.support.cast import PASSWORD
 
 TRACEJURY = Path(sys.executable).with_name("tracejury")
+SQLITE_FILE = "tracejury.sqlite3"
 
 
 def eventually(check, *, seconds=60):
@@ -134,6 +136,12 @@ class Server:
         return json.loads(done.stdout) | given
 
 
+def copy_sqlite(original, target):
+    """With the files of its write-ahead log."""
+    for file in original.data_dir.glob(f"{SQLITE_FILE}*"):
+        shutil.copy(file, target.with_name(file.name.replace(SQLITE_FILE, target.name)))
+
+
 @contextmanager
 def installation(folder, env=None, *, like=None, **options):
     """On the stack that DATABASE_URL and REDIS_URL choose, unless `env` sets them.
@@ -150,8 +158,7 @@ def installation(folder, env=None, *, like=None, **options):
         server = Server(folder, env, **options)
         if like and "DATABASE_URL" not in env:
             server.data_dir.mkdir(mode=0o700)
-            for file in like.data_dir.glob("*.sqlite3*"):
-                shutil.copy(file, server.data_dir)
+            copy_sqlite(like, server.data_dir / SQLITE_FILE)
         stack.callback(server.stop)
         yield server
 
@@ -162,6 +169,22 @@ def migrated(tmp_path_factory):
     with installation(tmp_path_factory.mktemp("migrated"), {"REDIS_URL": ""}) as original:
         original.run("migrate")
         yield original
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, migrated):
+    """The database of the tests' own process starts as such a copy too."""
+    test = settings.DATABASES["default"]["TEST"]
+    if url := migrated.env.get("DATABASE_URL"):
+        test["TEMPLATE"] = urlsplit(url).path[1:]
+    else:
+        copy_sqlite(migrated, Path(test["NAME"]))
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """Django would replace the copy. On SQLite, it goes with its scratch folder."""
+    return not os.environ.get("DATABASE_URL")
 
 
 @pytest.fixture(scope="session")

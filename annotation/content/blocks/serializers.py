@@ -76,8 +76,6 @@ class BlocksField(serializers.ListField):
         super().__init__(child=BlockSerializer(), min_length=1, max_length=MAX_BLOCKS, **options)
 
     def to_internal_value(self, data: Any) -> list[Block]:
-        if isinstance(data, list) and len(data) > MAX_BLOCKS:
-            raise serializers.ValidationError(f"An item has at most {MAX_BLOCKS} blocks.")
         blocks = super().to_internal_value(data)
         if sum(block["type"] == "llmobs_trace" for block in blocks) > MAX_TRACE_BLOCKS:
             raise serializers.ValidationError(f"An item shows at most {MAX_TRACE_BLOCKS} traces.")

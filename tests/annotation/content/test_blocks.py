@@ -134,7 +134,7 @@ def test_a_long_block_loads_on_request(owner, queue):
         ([{"type": "markdown", "content": 3}], "[0].content", "is text"),
         ([{"type": "header", "content": "x" * 2001}], "[0].content", "2,000"),
         ([{"type": "image", "url": "x", "height": 0}], "[0].height", "greater"),
-        ([{"type": "text", "content": "x"}] * 101, "", "100 blocks"),
+        ([{"type": "text", "content": "x"}] * 101, "", "no more than 100"),
         ([{"type": "llmobs_trace", "traceId": "a"}] * 11, "", "10 traces"),
         ([{"type": "text", "content": "x" * 50_000}] * 100, "", "5,000,000"),
     ],
