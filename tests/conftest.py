@@ -21,16 +21,15 @@ pytest_plugins = [
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-DATABASE_FIXTURES = {"db", "transactional_db", "migrated"}
-
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        stores = DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db")
+        uses, is_marked = set(item.fixturenames), item.get_closest_marker
+        stores = uses & {"db", "transactional_db", "migrated"} or is_marked("django_db")
         # What a browser test adds to the page tests happens in the browser.
-        only_browses = item.get_closest_marker("browser") and not item.get_closest_marker("server")
-        if only_browses or not (stores or item.get_closest_marker("server")):
+        only_browses = "chromium" in uses and not is_marked("server")
+        if only_browses or not stores:
             item.add_marker("one_stack")
 
 

@@ -86,6 +86,7 @@ def found(text):
 
 
 @pytest.mark.parametrize("role", [Role.MEMBER, Role.REVIEWER])
+@pytest.mark.one_stack
 def test_one_reviewers_answers_are_in_nothing_that_another_can_fetch(
     role, owner, member, add_person, add_queue
 ):

@@ -1,6 +1,6 @@
 import pytest
 
-pytestmark = pytest.mark.server
+pytestmark = [pytest.mark.server, pytest.mark.one_stack]
 
 NO_SERVICES = {"DATABASE_URL": "", "REDIS_URL": ""}
 

@@ -37,6 +37,7 @@ def no_network(db, monkeypatch):
         monkeypatch.setattr(socket.socket, name, refuse)
 
 
+@pytest.mark.one_stack
 def test_no_server_error_and_no_reply_that_departs_from_the_schema(request, no_network, caplog):
     schema = schemathesis.openapi.from_dict(deepcopy(openapi_document()))
     operations = [each.ok() for each in schema.get_all_operations()]

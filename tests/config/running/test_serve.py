@@ -130,6 +130,7 @@ def test_listening_everywhere_accepts_this_machines_names_and_no_others(new_serv
     assert "TRACEJURY_ALLOWED_HOSTS" in server.output
 
 
+@pytest.mark.one_stack
 def test_behind_an_https_proxy(new_server):
     server = new_server({"TRACEJURY_BASE_URL": "https://reviews.example.com/"}, like=None).start(
         command="web"

@@ -47,6 +47,7 @@ def test_a_chunked_gzipped_body_is_stored_and_the_worker_settles_it(server, tena
     assert eventually(lambda: get(server, tenant, f"/traces/{'ab' * 16}")["settled"])
 
 
+@pytest.mark.one_stack
 def test_the_snippets_of_the_empty_project_work_as_shown(server, tenant, project, member, settings):
     settings.TRACEJURY_BASE_URL = server.url
     page = BeautifulSoup(member.pages.get(f"/projects/{project.id}/traces").content, "html.parser")

@@ -10,7 +10,7 @@ from tests.ingestion.sdks.documented import run_as_documented
 from tests.ingestion.sdks.programs.support import ANSWER, ARGUMENTS, QUESTION, RESULT
 from tests.support.server import eventually
 
-pytestmark = pytest.mark.server
+pytestmark = [pytest.mark.server, pytest.mark.one_stack]
 
 
 @pytest.fixture(scope="module")
