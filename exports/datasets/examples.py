@@ -10,20 +10,19 @@ from django.db.models import F
 
 from accounts.models import Membership
 from annotation.content.kinds import locate_content, prefetch_content
-from annotation.content.lens import PLAIN
 from annotation.content.references import Reference
 from annotation.models import Item, ItemStatus, Queue
 from core.batches import batched
 from exports.datasets.drafts import BATCH_SIZE, Batch, live_states
 from exports.datasets.queueing import RecordContent
 from exports.models import Dataset, DatasetJob
-from ingestion.conversation.steps import Step
 from ingestion.conversation.summary import summarize
 from ingestion.conversation.wording import words_of, words_or_data
 from ingestion.models import Span, Trace
 from ingestion.records.content import Content, Role, message_text
 from ingestion.records.ids import derive_id
 from ingestion.records.spans import SpanRecord
+from ingestion.viewer.shown import ShownTrace
 
 
 @dataclass(frozen=True)
@@ -93,9 +92,7 @@ def _example(item: Item, roots: dict[UUID, SpanRecord]) -> Example | None:
         case Item.Kind.TRACE | Item.Kind.EXPERIMENT_TRACE:
             trace, source = content.trace, {"type": "trace", "trace_id": item.content_id}
             example = _of_span(source, roots.get(trace.id), trace.input, trace.output)
-            # Reading steps is slow, and a chat takes a model call for each reply.
-            chat = _chat(content.viewer(PLAIN).steps) if trace.llm_call_count > 1 else None
-            return replace(example, input=chat) if chat else example
+            return replace(example, input=_chat(trace) or example.input)
         case Item.Kind.SPAN:
             span = content.span.record
             said = summarize([span])
@@ -106,7 +103,8 @@ def _example(item: Item, roots: dict[UUID, SpanRecord]) -> Example | None:
         case Item.Kind.PAIR:
             a, b = content.traces
             source = {"type": "pair", "a": a.trace_id, "b": b.trace_id}
-            request = a.input if a.input == b.input else {"a": a.input, "b": b.input}
+            to_a, to_b = (_chat(trace) or trace.input for trace in (a, b))
+            request = to_a if to_a == to_b else {"a": to_a, "b": to_b}
             return Example(source, request, {"a": a.output, "b": b.output})
         case Item.Kind.DISPLAY_BLOCK:
             source = {"type": "display_block", "content_id": item.content_id}
@@ -143,8 +141,12 @@ def _conversation(content: Content, request: str) -> list[dict[str, str]] | None
     return turns if len(turns) > 1 and turns[-1] == {"role": "user", "content": request} else None
 
 
-def _chat(steps: Sequence[Step]) -> list[dict[str, str]] | None:
+def _chat(trace: Trace) -> list[dict[str, str]] | None:
     """Where one trace holds several exchanges, its final answer replies to the last request."""
+    # Reading steps is slow, and a chat takes a model call for each reply.
+    if trace.llm_call_count < 2:
+        return None
+    steps = ShownTrace(trace).steps
     said = [step for step in steps if step.role in ("user", "assistant") and step.text]
     for role in ("assistant", "user"):
         while said and said[-1].role != role:

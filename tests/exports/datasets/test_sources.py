@@ -52,6 +52,24 @@ def test_a_trace_with_a_whole_chat_gives_the_turns_that_led_to_its_answer(owner,
     assert f'href="/projects/{project.id}/datasets" aria-current="page"' in page
 
 
+def test_a_pair_of_chats_gives_each_the_turns_that_led_to_its_answer(owner, project, queue):
+    def chat(question):
+        texts = ["Change my flight.", question, "The 9:15.", "It is changed."]
+        turns = [
+            {"role": ("user", "assistant")[at % 2], "content": t} for at, t in enumerate(texts)
+        ]
+        spans = list(read_file(io.BytesIO(json.dumps({"messages": turns}).encode())))
+        store_spans(project, spans)
+        return spans[0].trace_id, turns[:3]
+
+    (a, to_a), (b, to_b) = chat("Which one?"), chat("At what time?")
+    ok(owner.api.post(f"/queues/{queue.id}/items", {"pairs": [{"a": a, "b": b}]}))
+
+    export(owner, queue, expected_output="output")
+
+    assert [record["input"] for record in records_of(owner)] == [{"a": to_a, "b": to_b}]
+
+
 def test_a_rule_fills_a_dataset_up_to_its_cap(owner, project, dataset, add_trace):
     body = {"name": "Refunds", "query": "refund", "action": "dataset", "max_records": 2}
     ok(owner.api.post(f"/projects/{project.id}/rules", body | {"dataset_id": dataset.id}))
