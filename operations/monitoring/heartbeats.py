@@ -16,7 +16,7 @@ SILENT_AFTER = timedelta(seconds=45)
 # What stands still without each queue's worker.
 WORK_OF = {
     QUICK: ["rules", "mail"],
-    LONG: ["imports", "large exports"],
+    LONG: ["imports", "large exports", "deletions"],
     OUTBOUND: ["connections", "write-back", "webhooks"],
 }
 

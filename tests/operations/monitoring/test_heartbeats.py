@@ -32,7 +32,10 @@ def test_admins_alone_are_told_what_is_not_running(warning_for, admin, member):
     assert "No worker is running, so rules, mail, imports" in warning_for(admin)
     assert warning_for(member) == ""
 
-    record_heartbeat("quick"), record_heartbeat("long")
+    record_heartbeat("quick")
+    assert "imports, large exports, deletions" in warning_for(admin)
+
+    record_heartbeat("long")
     assert "for “outbound”, so connections, write-back and webhooks are" in warning_for(admin)
 
     record_heartbeat("outbound")
