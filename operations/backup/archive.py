@@ -27,6 +27,7 @@ class Manifest:
     # By table, how many rows it had.
     rows: dict[str, int]
     files: list[str]
+    # Of the process that made it. Only earlier versions read it, and they require it.
     key_fingerprint: str
 
     def write_to(self, archive: ZipFile) -> None:

@@ -10,6 +10,7 @@ from django_scopes import scopes_disabled
 
 from annotation.models import Webhook
 from core.encryption import UndecryptableError, decrypt, encrypt
+from core.wording import counted
 from ingestion.models import Connection
 
 ENCRYPTED: dict[type[Model], str] = {
@@ -31,8 +32,29 @@ def reencrypt() -> tuple[int, Counter[str]]:
                     for stored in row.select_for_update().values_list(column, flat=True):
                         done += row.update(**{column: _renewed(stored)})
             except UndecryptableError:
-                unreadable[str(model._meta.verbose_name).lower()] += 1
+                unreadable[_kind_of(model)] += 1
     return done, unreadable
+
+
+@scopes_disabled()
+def count_unreadable() -> Counter[str]:
+    """How many rows of each kind no key can read. Changes nothing."""
+    unreadable = Counter[str]()
+    for model, column in ENCRYPTED.items():
+        for stored in model._default_manager.values_list(column, flat=True).iterator():
+            try:
+                _renewed(stored)
+            except UndecryptableError:
+                unreadable[_kind_of(model)] += 1
+    return unreadable
+
+
+def in_words(unreadable: Counter[str]) -> str:
+    return ", ".join(counted(count, kind) for kind, count in unreadable.items())
+
+
+def _kind_of(model: type[Model]) -> str:
+    return str(model._meta.verbose_name).lower()
 
 
 def _renewed(stored: str | dict[str, Any]) -> str | dict[str, Any]:

@@ -4,7 +4,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from core.wording import counted
 from operations.secret_key.agreement import secret_key_fault
-from operations.secret_key.rotation import reencrypt
+from operations.secret_key.rotation import in_words, reencrypt
 
 
 class Command(BaseCommand):
@@ -16,7 +16,7 @@ class Command(BaseCommand):
         done, unreadable = reencrypt()
         self.stdout.write(f"Encrypted {counted(done, 'credential')} with the present key.")
         if unreadable:
-            which = ", ".join(counted(count, kind) for kind, count in unreadable.items())
+            which = in_words(unreadable)
             raise CommandError(
                 f"Neither TRACEJURY_SECRET_KEY nor TRACEJURY_OLD_SECRET_KEY opens {which}. "
                 "They are unchanged."

@@ -4,15 +4,13 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from core.encryption import key_fingerprint
 from core.wording import counted
 from operations.backup.archive import BackupError
 from operations.backup.restoring import restore
+from operations.secret_key.rotation import count_unreadable, in_words
 
-SAME_KEY = "The secret key is the one that the backup was made with, so stored credentials open."
 OTHER_KEY = """\
-The secret key is NOT the one that the backup was made with. Without that one, the keys of
-connections, the secrets of webhooks and two-factor sign-in cannot be read.
+The present secret key does NOT open the stored credentials of {which}.
 Before you start the server, set TRACEJURY_SECRET_KEY to the original installation's key: its
 TRACEJURY_SECRET_KEY, or else the content of secret_key in its data folder. To keep the new key,
 give the original as TRACEJURY_OLD_SECRET_KEY and run `tracejury reencrypt`."""
@@ -35,7 +33,8 @@ class Command(BaseCommand):
             f"Restored {counted(rows, 'row')} and {counted(files, 'file')}, "
             f"as they were at {manifest.created_at}."
         )
-        if manifest.key_fingerprint == key_fingerprint():
-            self.stdout.write(SAME_KEY)
+        # They are tried, since whoever made the backup may not have had the server's key.
+        if unreadable := count_unreadable():
+            self.stderr.write(OTHER_KEY.format(which=in_words(unreadable)))
         else:
-            self.stderr.write(OTHER_KEY)
+            self.stdout.write("All stored credentials open.")

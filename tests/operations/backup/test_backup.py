@@ -86,11 +86,15 @@ def test_everything_comes_back_equal_by_way_of_sqlite(
     assert "not empty" in refusal(first)
 
     other = new_server({"DATABASE_URL": ""} if connection.vendor == "postgresql" else {})
-    assert "TRACEJURY_SECRET_KEY" in other.run("restore", first).stderr
+    warning = other.run("restore", first).stderr
+    assert "does NOT open" in warning
+    assert "webhook" in warning
+    assert "TRACEJURY_SECRET_KEY" in warning
+    # Made by a process with the wrong key, as by a timer that lacks the server's settings.
     other.run("backup", second)
     empty_everything()
     _assert_bad_files_change_nothing(first)
-    assert "is NOT the one" in run("restore", second)
+    assert "All stored credentials open" in run("restore", second)
 
     assert all_rows() == rows
     assert all_files() == files
