@@ -62,4 +62,4 @@ def test_a_fault_of_ours_has_the_shape_in_the_api_and_is_a_page_elsewhere(owner,
 def test_options_lists_a_routes_methods(owner, item):
     response = owner.api.options(f"/api/v1/items/{item.id}/review")
 
-    assert (response.status_code, response["Allow"]) == (200, "PUT, OPTIONS")
+    assert (response.status_code, response["Allow"]) == (200, "PUT, DELETE, OPTIONS")
