@@ -24,7 +24,7 @@ NEWEST_IF_COSTLY = 5_000
 # How many traces or spans of the time range are searched unasked.
 MOST_SEARCHED = 150_000
 # For facets: how many matches of a query, and how many spans or traces of sessions in the range.
-MOST_MATCHES = 75_000
+MOST_MATCHES = 30_000
 MOST_MEMBERS = 40_000
 
 
