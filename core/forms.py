@@ -53,3 +53,10 @@ def errors_shown_on(form: BaseForm) -> Iterator[None]:
         by_field = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
         for field, messages in by_field.items():
             form.add_error(field if field in form.fields else None, ValidationError(messages))
+
+
+def require_valid(form: BaseForm) -> dict[str, Any]:
+    """The cleaned data of a form whose faults have no page to be shown on."""
+    if not form.is_valid():
+        raise ValidationError(form.errors.as_data())
+    return form.cleaned_data

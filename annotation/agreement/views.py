@@ -2,7 +2,6 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -18,6 +17,7 @@ from annotation.blindness import Sight
 from annotation.items.reports import report_on_items
 from annotation.models import Queue
 from annotation.queues.views import queue_frame
+from core.forms import require_valid
 from core.paging import among, paginate
 
 
@@ -63,10 +63,8 @@ def queue_agreement(request: TenantRequest, queue_id: UUID) -> HttpResponse:
 @tenant_view(Queue)
 def agreement_items(request: TenantRequest, queue_id: UUID) -> HttpResponse:
     """The items behind a cell of the confusion matrix, or a point of the trend."""
-    report, form = _report(request, queue_id), ItemsForm(request.GET)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-    scale, asked = _scale(request, report), form.cleaned_data
+    report, asked = _report(request, queue_id), require_valid(ItemsForm(request.GET))
+    scale = _scale(request, report)
     comparison = report.compare(scale)
     ids = comparison.item_ids(asked["row"], asked["column"], asked["period"])
     page = paginate(

@@ -2,9 +2,9 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.core.exceptions import ValidationError
 
 from annotation.error_analysis.notes import Notebook, find_mode
+from core.forms import require_valid
 
 # As a `mode`: items with notes and no mode yet.
 UNSORTED = "-"
@@ -25,9 +25,7 @@ class NoteFilter(forms.Form):
 
     def matches(self) -> list[UUID]:
         """Items with notes or, for one mode, all that have it."""
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
-        book, asked = self.notebook, self.cleaned_data
+        book, asked = self.notebook, require_valid(self)
         if asked["mode"] in ("", UNSORTED):
             ids = [each for each in book.notes if not (asked["mode"] and each in book.modes)]
         else:

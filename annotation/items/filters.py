@@ -17,6 +17,7 @@ from annotation.labels.lookups import answered, mentions
 from annotation.models import Assignment, Item, ItemStatus, Queue, Review, Visit
 from annotation.queues.progress import Progress
 from annotation.triage.reasons import priorities_hidden
+from core.forms import require_valid
 
 NOBODY = "nobody"
 LIST_FILTERS = ("q", "status", "assignee", "reviewer", "answer", "sort")
@@ -69,8 +70,7 @@ class ItemFilter(forms.Form):
         self.readable = Sight.in_reports(actor, queue).reviews_of(item=OuterRef("id"))
 
     def matches(self) -> QuerySet[Item]:
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
+        require_valid(self)
         items = visible_items(self.actor, self.queue)
         for name, value in self._narrowing().items():
             items = items.filter(getattr(self, f"_by_{name}")(value))

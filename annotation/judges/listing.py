@@ -18,6 +18,7 @@ from annotation.judges.validation import compare
 from annotation.labels.kinds import KINDS
 from annotation.labels.specs import LabelType
 from annotation.models import Adjudication, Item, Pairing
+from core.forms import require_valid
 
 
 class Show(TextChoices):
@@ -52,8 +53,7 @@ class CaseFilter(forms.Form):
         return self._class(self.cleaned_data["judge"])
 
     def matches(self) -> list[UUID]:
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
+        require_valid(self)
         shown = set(self._shown())
         return [item_id for item_id in self.cases.where(self._fits) if item_id in shown]
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django import forms
-from django.core.exceptions import ValidationError
 
 from accounts.models import Membership
 from annotation.judges.cases import Docket
 from annotation.models import Pairing
+from core.forms import require_valid
 from ingestion.explorer.state import State
 
 if TYPE_CHECKING:
@@ -37,9 +37,8 @@ class StandingFilter(forms.Form):
     outcome = forms.ChoiceField(choices={each: each for each in OUTCOMES}, required=False)
 
     def matches(self, rate: "PassRate") -> list[UUID]:
-        if not self.is_valid():
-            raise ValidationError(self.errors.as_data())
-        judge, probability, outcome = (self.cleaned_data[name] for name in self.fields)
+        asked = require_valid(self)
+        judge, probability, outcome = (asked[name] for name in self.fields)
         return [
             row_id
             for row_id, each in rate.standings.items()

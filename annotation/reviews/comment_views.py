@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -13,6 +12,7 @@ from annotation.access import access_item
 from annotation.models import Comment, Item
 from annotation.reviews import comments
 from annotation.reviews.screen import comments_context
+from core.forms import require_valid
 
 
 class CommentForm(forms.Form):
@@ -40,10 +40,7 @@ def change_comment(request: TenantRequest, comment_id: UUID) -> HttpResponse:
 
 
 def _written(request: TenantRequest) -> dict[str, str]:
-    form = CommentForm(request.POST)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-    return form.cleaned_data
+    return require_valid(CommentForm(request.POST))
 
 
 def _render(request: TenantRequest, item: Item) -> HttpResponse:

@@ -25,6 +25,7 @@ from annotation.reviews.actions import (
 from annotation.reviews.leases import keep_working, lease_next, pass_over
 from annotation.reviews.screen import content_key, screen_context
 from annotation.reviews.trail import Trail
+from core.forms import require_valid
 from core.text import clean_json
 
 MOVES = ("stay", "submit", "next", "previous", "skip", "later", "lock", "undo")
@@ -60,10 +61,7 @@ class MoveForm(forms.Form):
 def move(request: TenantRequest, item_id: UUID) -> JsonResponse:
     actor = request.actor
     item = access_item(actor, item_id)
-    form = MoveForm(request.POST)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-    sent = form.cleaned_data
+    sent = require_valid(MoveForm(request.POST))
     if sent["user"] != actor.user_id:
         raise PermissionDenied("Someone else has signed in since this page was opened.")
 

@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import QueryDict
 
+from core.forms import require_valid
 from exports.datasets.versions import find_version, records_in
 from exports.models import Dataset, DatasetVersion, Record
 
@@ -25,10 +25,7 @@ class RecordFilter(forms.Form):
 
 
 def matching_records(dataset: Dataset, data: Any) -> tuple[DatasetVersion, QuerySet[Record]]:
-    form = RecordFilter(data)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
-    given = form.cleaned_data
+    given = require_valid(RecordFilter(data))
     version = find_version(dataset, given["version"])
     records = records_in(dataset, version.number)
     if text := given["q"]:

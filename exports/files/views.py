@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -13,6 +13,7 @@ from annotation.items.filters import LIST_FILTERS, ItemFilter
 from annotation.models import Queue
 from annotation.queues.progress import draft_count
 from core.dialogs import dialog_form, render_dialog
+from core.forms import require_valid
 from exports.files.downloads import download
 from exports.files.formats import Export, Order
 from exports.files.forms import ExportForm
@@ -86,8 +87,7 @@ def delete_export(request: TenantRequest, exportjob_id: UUID) -> HttpResponse:
 def _selection(request: TenantRequest, queue: Queue) -> dict:
     """What the list's form means, in the fields of an `Order`."""
     form = ItemFilter(request.actor, queue, request.POST)
-    if not form.is_valid():
-        raise ValidationError(form.errors.as_data())
+    require_valid(form)
     if form.cleaned_data["every_match"]:
         return {
             "filter": {name: request.POST.get(name, "") for name in (*LIST_FILTERS, "as_of")},

@@ -14,11 +14,11 @@ from statistics import fmean
 from typing import Any, Literal
 
 from django import forms
-from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef
 
 from accounts.models import Membership, Project
 from core.charts import Chart, Point, Series, percentage
+from core.forms import require_valid
 from core.periods import Periods
 from core.wording import counted
 from ingestion.dashboard import slices
@@ -54,9 +54,8 @@ class Report:
     def __init__(self, actor: Membership, project: Project, data: Mapping[str, Any]) -> None:
         self.parameters = {name: data[name] for name in PARAMETERS if data.get(name)}
         form = ReportForm(self.parameters)
-        if not form.is_valid():
-            raise ValidationError(form.errors.as_data())
-        self.kind, self.label, self.by = (form.cleaned_data[name] for name in form.fields)
+        given = require_valid(form)
+        self.kind, self.label, self.by = (given[name] for name in form.fields)
         self.project = project
         self._asked = State.read(actor, project, self.parameters)
         # An evaluation that failed to run has no value.

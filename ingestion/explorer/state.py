@@ -16,6 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import Membership, Project
+from core.forms import require_valid
 from core.selection import ticked, unticked
 from ingestion.query.parsing import Query, parse_query
 from ingestion.query.search import Mode, search
@@ -90,10 +91,7 @@ class State:
 
     @classmethod
     def read(cls, actor: Membership | None, project: Project, data: Any) -> "State":
-        form = StateForm(data)
-        if not form.is_valid():
-            raise ValidationError(form.errors.as_data())
-        given = form.cleaned_data
+        given = require_valid(StateForm(data))
         as_of = _resolved(given["as_of"], timezone.now()) or timezone.now()
         start = given["from"]
         if start is None and given["range"]:
