@@ -60,3 +60,12 @@ def require_valid(form: BaseForm) -> dict[str, Any]:
     if not form.is_valid():
         raise ValidationError(form.errors.as_data())
     return form.cleaned_data
+
+
+@contextmanager
+def mistakes_in(field: str) -> Iterator[None]:
+    """Name the field that a refused value came from."""
+    try:
+        yield
+    except ValidationError as error:
+        raise ValidationError({field: error}) from None

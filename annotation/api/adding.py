@@ -19,7 +19,7 @@ from annotation.content.pairing import find_pairs
 from annotation.content.references import Reference
 from annotation.items import adding
 from annotation.models import Queue
-from annotation.sampling.matching import mistakes_in
+from core.forms import mistakes_in
 from ingestion.query.search import Mode, search
 from ingestion.records.ids import MAX_ID_LENGTH
 

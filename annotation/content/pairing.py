@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from accounts.models import Membership, Project
 from annotation.access import require_colleague
+from core.forms import mistakes_in
 from ingestion.models import Trace, TraceTag
 from ingestion.query.search import search
 from ingestion.query.writing import term
@@ -58,10 +58,8 @@ def experiment_queries(project: Project) -> list[str]:
 
 
 def _matches(actor: Membership, project: Project, field: str, query: str) -> QuerySet[Trace]:
-    try:
+    with mistakes_in(field):
         return search(project, query, actor=actor).order_by(*OLDEST_FIRST)
-    except ValidationError as error:
-        raise ValidationError({field: error}) from None
 
 
 def _keyed(traces: QuerySet[Trace], tag: str) -> Iterator[tuple[str, Hashable | None]]:

@@ -8,7 +8,7 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from accounts.models import Membership, Project
-from annotation.sampling.matching import mistakes_in
+from core.forms import mistakes_in
 from ingestion.query.parsing import Query, check_for_rules, parse_query
 from ingestion.query.search import search
 

@@ -17,8 +17,8 @@ from annotation.models import Outbox, Rule, Webhook
 from annotation.outbox import webhooks
 from annotation.outbox.couriers import enqueue, retry_now
 from annotation.rules.registry import Action, Destination, Haul
-from annotation.sampling.matching import mistakes_in
 from core.errors import ConflictError
+from core.forms import mistakes_in
 from ingestion.api.serializers import SessionSerializer, SpanSerializer, TraceRowSerializer
 from ingestion.models import Span
 from ingestion.query.search import Mode

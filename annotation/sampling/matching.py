@@ -1,11 +1,9 @@
 """The results of a query, named as a queue names content."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from accounts.models import Membership, Project
@@ -43,12 +41,3 @@ def matches_among(
         for ids in batched(sorted(found), 2000)
         for reference in references_to(model.objects.filter(id__in=ids).order_by(start, "id"), mode)
     ]
-
-
-@contextmanager
-def mistakes_in(field: str) -> Iterator[None]:
-    """Name the field that a refused value came from."""
-    try:
-        yield
-    except ValidationError as error:
-        raise ValidationError({field: error}) from None

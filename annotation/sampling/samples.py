@@ -16,8 +16,8 @@ from annotation.items.adding import add_items
 from annotation.models import Queue, Selection
 from annotation.sampling.allocation import allocate
 from annotation.sampling.chances import record_draws
-from annotation.sampling.matching import mistakes_in
 from annotation.sampling.strata import Strata, stratify
+from core.forms import mistakes_in
 from ingestion.explorer.state import State
 from ingestion.query.parsing import parse_query
 from ingestion.query.search import Mode

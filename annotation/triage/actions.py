@@ -15,9 +15,9 @@ from accounts.tenancy import tenant_scope
 from annotation.access import lock_queue, require_active, require_manager
 from annotation.items.slots import BATCH_SIZE, locked_batches
 from annotation.models import Item, ItemStatus, PendingTriage, Queue, Triage
-from annotation.sampling.matching import mistakes_in
 from annotation.triage.ranking import rank_again
 from core.background import wake
+from core.forms import mistakes_in
 from ingestion.models import Trace
 from ingestion.query.parsing import parse_query
 

@@ -16,7 +16,7 @@ from annotation.hooks import set_listening
 from annotation.models import Delivery, Outbox, Queue
 from annotation.outbox import webhooks
 from annotation.outbox.couriers import retry_now
-from annotation.sampling.matching import mistakes_in
+from core.forms import mistakes_in
 from exports.models import QueueWebhook, WriteBack
 from exports.writeback.reconciling import LISTENER, note_everything, note_held
 

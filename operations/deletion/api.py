@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from accounts.access import access_project, require_admin
 from accounts.api import organizations
 from accounts.api.base import TenantAPIView
-from annotation.sampling.matching import mistakes_in
+from core.forms import mistakes_in
 from ingestion.api import traces
 from ingestion.query.search import search
 from ingestion.records.ids import MAX_ID_LENGTH
