@@ -1,10 +1,9 @@
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
 
+from annotation.labels.posting import posted_answers
 from annotation.models.adjudications import MAX_NOTE_LENGTH
-from core.text import clean_json
 
 
 class DecisionForm(forms.Form):
@@ -15,7 +14,4 @@ class DecisionForm(forms.Form):
     as_of = forms.DateTimeField()
 
     def clean_answers(self) -> Any:
-        answers = self.cleaned_data["answers"] or {}
-        if not (isinstance(answers, dict) and all(isinstance(a, dict) for a in answers.values())):
-            raise ValidationError("Answers are an object for each label.")
-        return clean_json(answers)
+        return posted_answers(self.cleaned_data["answers"] or {})

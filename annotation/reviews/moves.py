@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.http import JsonResponse
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -14,6 +14,7 @@ from accounts.models import Membership
 from accounts.tenancy import TenantRequest, tenant_view
 from annotation.access import access_item, why_not_annotatable
 from annotation.content.views import content_context
+from annotation.labels.posting import posted_answers
 from annotation.models import Item, Visit
 from annotation.reviews.actions import (
     ChangedElsewhereError,
@@ -26,7 +27,6 @@ from annotation.reviews.leases import keep_working, lease_next, pass_over
 from annotation.reviews.screen import content_key, screen_context
 from annotation.reviews.trail import Trail
 from core.forms import require_valid
-from core.text import clean_json
 
 MOVES = ("stay", "submit", "next", "previous", "skip", "later", "lock", "undo")
 
@@ -49,11 +49,7 @@ class MoveForm(forms.Form):
         answers = self.cleaned_data["answers"]
         if answers is None:
             return {} if "answers" in self.data else None
-        if not (
-            isinstance(answers, dict) and all(isinstance(each, dict) for each in answers.values())
-        ):
-            raise ValidationError("Answers are an object for each label.")
-        return clean_json(answers)
+        return posted_answers(answers)
 
 
 @require_POST
