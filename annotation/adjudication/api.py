@@ -9,9 +9,8 @@ from accounts.api.base import TenantAPIView
 from annotation.access import access_item, access_queue, require_adjudicator
 from annotation.adjudication.actions import set_verdict, withdraw_verdicts
 from annotation.adjudication.worklist import DISPUTES, work_list
-from annotation.api.reports import AnswersField, ItemSerializer, item_response
+from annotation.api.reports import AnswersField, ItemSerializer, item_response, items_data
 from annotation.blindness import Sight
-from annotation.items.reports import report_on_items
 from annotation.models.adjudications import MAX_NOTE_LENGTH
 
 
@@ -47,9 +46,8 @@ class Disputes(AdjudicationView):
         queue = access_queue(self.actor, queue_id)
         disputes = self.validated(DisputeParameters, data=request.query_params)["dispute"]
         rows = self.paginate_queryset(work_list(self.actor, queue, disputes)) or []
-        reports = report_on_items(Sight.in_reports(self.actor, queue), rows)
-        serializer = ItemSerializer(reports, many=True, context={"queue": queue})
-        return self.get_paginated_response(serializer.data)
+        sight = Sight.in_reports(self.actor, queue)
+        return self.get_paginated_response(items_data(sight, rows))
 
 
 class ItemVerdict(AdjudicationView):

@@ -10,9 +10,8 @@ from accounts.api.base import TenantAPIView
 from annotation.access import access_queue
 from annotation.agreement.reports import AgreementReport
 from annotation.agreement.serializers import AgreementSerializer, RaterSerializer, label_data
-from annotation.api.reports import ItemSerializer
+from annotation.api.reports import ItemSerializer, items_data
 from annotation.blindness import Sight
-from annotation.items.reports import report_on_items
 from core.paging import among
 
 
@@ -76,6 +75,5 @@ class AgreementItems(AgreementView):
         ids = comparison.item_ids(asked["row"], asked["column"], asked["period"])
         queue, cursor = report.queue, request.query_params.get("cursor")
         rows = self.paginate_queryset(among(queue.items.all(), ids, cursor=cursor))
-        reports = report_on_items(Sight.in_reports(self.actor, queue), rows or [])
-        serializer = ItemSerializer(reports, many=True, context={"queue": queue})
-        return self.get_paginated_response(serializer.data)
+        sight = Sight.in_reports(self.actor, queue)
+        return self.get_paginated_response(items_data(sight, rows or []))

@@ -15,7 +15,7 @@ from annotation.access import (
     require_owner,
 )
 from annotation.api.adding import AddedSerializer, NewItemsSerializer, add_sent
-from annotation.api.reports import ItemSerializer, item_response
+from annotation.api.reports import ItemSerializer, item_response, items_data
 from annotation.api.selections import FilterSerializer, SelectionSerializer, take_selection
 from annotation.assignments.actions import Mode, assign
 from annotation.blindness import Sight
@@ -29,7 +29,6 @@ from annotation.content.serializers import (
 from annotation.items import actions
 from annotation.items.filters import ItemFilter
 from annotation.items.forms import MAX_PRIORITY
-from annotation.items.reports import report_on_items
 from annotation.models import Item
 from ingestion.viewer.serializers import ViewedTraceSerializer
 
@@ -49,9 +48,8 @@ class QueueItems(ItemView):
         queue = access_queue(self.actor, queue_id)
         matches = ItemFilter(self.actor, queue, request.query_params).matches()
         rows = self.paginate_queryset(matches) or []
-        reports = report_on_items(Sight.in_reports(self.actor, queue), rows)
-        serializer = ItemSerializer(reports, many=True, context={"queue": queue})
-        return self.get_paginated_response(serializer.data)
+        sight = Sight.in_reports(self.actor, queue)
+        return self.get_paginated_response(items_data(sight, rows))
 
     @extend_schema(
         summary="Add items to a queue", request=NewItemsSerializer, responses=AddedSerializer

@@ -1,5 +1,6 @@
 """An item as the API gives it: with as much of its reviews as the caller may read."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -8,7 +9,7 @@ from rest_framework.response import Response
 
 from annotation.blindness import Sight
 from annotation.content.lens import side_seen_first
-from annotation.items.reports import ItemReport, report_on_item
+from annotation.items.reports import ItemReport, report_on_item, report_on_items
 from annotation.labels.answers import present_answers
 from annotation.labels.specs import ASSESSMENTS, Answers
 from annotation.models import Adjudication, Dispute, Item, ItemStatus, Review
@@ -136,3 +137,9 @@ class ItemSerializer(serializers.Serializer):
 def item_response(sight: Sight, item: Item) -> Response:
     report = report_on_item(sight, item)
     return Response(ItemSerializer(report, context={"queue": item.queue}).data)
+
+
+def items_data(sight: Sight, items: Sequence[Item]) -> Any:
+    """For a page of a list."""
+    reports = report_on_items(sight, items)
+    return ItemSerializer(reports, many=True, context={"queue": sight.queue}).data
