@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from accounts.access import access_project
 from accounts.models import Project
 from accounts.tenancy import TenantRequest, tenant_view
-from annotation.access import visible_queues
+from annotation.items.direct import open_queues
 from annotation.items.forms import FlagForm
 from annotation.queues.actions import create_queue
 from annotation.sampling import samples
@@ -54,7 +54,7 @@ def flag_sample(request: TenantRequest, project_id: UUID) -> HttpResponse:
     actor = request.actor
     project = access_project(actor, project_id)
     state = State.read(actor, project, request.POST)
-    queues = visible_queues(actor).filter(project=project, archived=False).order_by("-id")
+    queues = open_queues(actor, project.id)
     count = state.matches().count()
     suggested = {"size": min(count, USUAL_SIZE) or 1} | {
         name: value

@@ -12,7 +12,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.tenancy import TenantRequest, tenant_view
-from annotation.access import manages, visible_queues
+from annotation.access import manages
+from annotation.items.direct import open_queues
 from annotation.items.forms import FlagForm
 from annotation.models import Item
 from annotation.queues.actions import create_queue
@@ -144,7 +145,7 @@ def records_to_queue(request: TenantRequest, dataset_id: UUID) -> HttpResponse:
     actor = request.actor
     dataset = access_dataset(actor, dataset_id)
     records = selected_records(dataset, request.POST)
-    queues = visible_queues(actor).filter(project=dataset.project, archived=False).order_by("-id")
+    queues = open_queues(actor, dataset.project_id)
     form = dialog_form(request, FlagForm, queues=queues)
     if form.is_valid():
         with errors_shown_on(form):
