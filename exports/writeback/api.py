@@ -6,10 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.access import require_admin
 from accounts.api.base import TenantAPIView
 from annotation.access import access_queue
-from annotation.models import Queue
 from exports.models import QueueWebhook, RemoteScore, WriteBack
 from exports.writeback import manage, reports
 from exports.writeback.reports import State
@@ -104,11 +102,6 @@ class QueueWebhookSerializer(serializers.ModelSerializer):
 
 @extend_schema(tags=["write-back"])
 class WriteBackAPIView(TenantAPIView):
-    def queue_for_admin(self, queue_id: UUID) -> Queue:
-        queue = access_queue(self.actor, queue_id)
-        require_admin(self.actor)
-        return queue
-
     def write_back(self, queue_id: UUID) -> WriteBack:
         return manage.write_back_of(self.actor, access_queue(self.actor, queue_id))
 
@@ -126,7 +119,7 @@ class QueueWriteBack(WriteBackAPIView):
     @extend_schema(summary="Turn write-back on or off", request=WriteBackSettingsSerializer)
     def patch(self, request: Request, queue_id: UUID) -> Response:
         """For admins. The items that are already complete follow the new settings too."""
-        queue = self.queue_for_admin(queue_id)
+        queue = manage.queue_for_admin(self.actor, queue_id)
         asked = self.validated(WriteBackSettingsSerializer, partial=True)
         return self.reply(manage.configure(self.actor, queue, **asked))
 
@@ -158,12 +151,13 @@ class QueueWebhookView(WriteBackAPIView):
 
     @extend_schema(summary="Get a queue's webhook")
     def get(self, request: Request, queue_id: UUID) -> Response:
-        return self.reply(manage.access_hook(self.actor, self.queue_for_admin(queue_id)))
+        queue = manage.queue_for_admin(self.actor, queue_id)
+        return self.reply(manage.access_hook(self.actor, queue))
 
     @extend_schema(summary="Set a queue's webhook", request=QueueWebhookSettingsSerializer)
     def put(self, request: Request, queue_id: UUID) -> Response:
         """It is called with `item.completed` and `verdict.changed`."""
-        queue = self.queue_for_admin(queue_id)
+        queue = manage.queue_for_admin(self.actor, queue_id)
         asked = self.validated(QueueWebhookSettingsSerializer)
         asked = dict.fromkeys(manage.DISCLOSURES, False) | asked
         hook, secret = manage.set_webhook(self.actor, queue, **asked)
@@ -171,7 +165,7 @@ class QueueWebhookView(WriteBackAPIView):
 
     @extend_schema(summary="Remove a queue's webhook", responses={204: None})
     def delete(self, request: Request, queue_id: UUID) -> Response:
-        manage.delete_webhook(self.actor, self.queue_for_admin(queue_id))
+        manage.delete_webhook(self.actor, manage.queue_for_admin(self.actor, queue_id))
         return Response(status=204)
 
 
@@ -180,6 +174,6 @@ class QueueWebhookSecret(WriteBackAPIView):
 
     @extend_schema(summary="Replace the signing secret of a queue's webhook", request=None)
     def post(self, request: Request, queue_id: UUID) -> Response:
-        queue = self.queue_for_admin(queue_id)
+        queue = manage.queue_for_admin(self.actor, queue_id)
         secret = manage.renew_secret(self.actor, queue)
         return self.reply(manage.access_hook(self.actor, queue), secret=secret)

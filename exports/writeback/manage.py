@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
@@ -11,7 +12,7 @@ from django.utils import timezone
 from accounts import audit
 from accounts.access import require_admin
 from accounts.models import Membership
-from annotation.access import lock_queue, require_manager
+from annotation.access import access_queue, lock_queue, require_manager
 from annotation.hooks import set_listening
 from annotation.models import Delivery, Outbox, Queue
 from annotation.outbox import webhooks
@@ -23,6 +24,12 @@ from exports.writeback.reconciling import LISTENER, note_everything, note_held
 DISCLOSURES = ("send_names", "send_texts", "send_corrections")
 SETTINGS = ("enabled", "prefix", "only_adjudicated", *DISCLOSURES, "extend_retention")
 SECOND_LOOK_AFTER = timedelta(minutes=1)
+
+
+def queue_for_admin(actor: Membership, queue_id: UUID) -> Queue:
+    queue = access_queue(actor, queue_id)
+    require_admin(actor)
+    return queue
 
 
 def write_back_of(actor: Membership, queue: Queue) -> WriteBack:

@@ -7,7 +7,6 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from accounts.access import require_admin
 from accounts.tenancy import TenantRequest, tenant_view
 from accounts.views.helpers import ask_first
 from annotation.access import access_queue
@@ -68,7 +67,7 @@ def write_back_page(request: TenantRequest, queue_id: UUID) -> HttpResponse:
 @require_POST
 @tenant_view(Queue)
 def edit_write_back(request: TenantRequest, queue_id: UUID) -> HttpResponse:
-    queue = _queue_for_admin(request, queue_id)
+    queue = manage.queue_for_admin(request.actor, queue_id)
     write_back = manage.write_back_of(request.actor, queue)
     initial = {"enabled": True} if "turn_on" in request.POST else {}
     form = dialog_form(request, SettingsForm, instance=write_back, initial=initial)
@@ -97,7 +96,7 @@ def retry(request: TenantRequest, queue_id: UUID) -> HttpResponse:
 @require_POST
 @tenant_view(Queue)
 def edit_webhook(request: TenantRequest, queue_id: UUID) -> HttpResponse:
-    queue = _queue_for_admin(request, queue_id)
+    queue = manage.queue_for_admin(request.actor, queue_id)
     hook = manage.hook_of(queue)
     initial = {"url": hook.webhook.url} if hook else {}
     form = dialog_form(request, WebhookForm, instance=hook, initial=initial)
@@ -112,7 +111,7 @@ def edit_webhook(request: TenantRequest, queue_id: UUID) -> HttpResponse:
 @require_POST
 @tenant_view(Queue)
 def renew_secret(request: TenantRequest, queue_id: UUID) -> HttpResponse:
-    queue = _queue_for_admin(request, queue_id)
+    queue = manage.queue_for_admin(request.actor, queue_id)
     form = dialog_form(request, forms.Form)
     if form.is_valid():
         return _show_secret(request, queue, manage.renew_secret(request.actor, queue))
@@ -121,18 +120,12 @@ def renew_secret(request: TenantRequest, queue_id: UUID) -> HttpResponse:
 
 @tenant_view(Queue)
 def delete_webhook(request: TenantRequest, queue_id: UUID) -> HttpResponse:
-    queue = _queue_for_admin(request, queue_id)
+    queue = manage.queue_for_admin(request.actor, queue_id)
     if request.method != "POST":
         consequence = "Calls that have not been delivered are dropped."
         return ask_first(request, "Remove the webhook?", consequence, "Remove")
     manage.delete_webhook(request.actor, queue)
     return _back(queue)
-
-
-def _queue_for_admin(request: TenantRequest, queue_id: UUID) -> Queue:
-    queue = access_queue(request.actor, queue_id)
-    require_admin(request.actor)
-    return queue
 
 
 def _show_secret(request: TenantRequest, queue: Queue, secret: str) -> HttpResponse:
