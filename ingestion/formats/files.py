@@ -15,7 +15,7 @@ from ingestion.formats.json_stream import read_json_records
 from ingestion.formats.opening import BUFFER_BYTES, decoded, opened
 from ingestion.formats.registry import FORMATS, recognise
 from ingestion.records.allowance import TooMuchError
-from ingestion.records.cleaning import clean_signal, clean_span
+from ingestion.records.cleaning import clean_item
 from ingestion.records.json_values import TOO_DEEP, as_dict
 from ingestion.records.rejections import Rejection, UnreadableError
 from ingestion.records.spans import SpanRecord
@@ -207,7 +207,7 @@ class _Group:
 def _read_record(found: Format, record: Record, limits: Limits) -> Iterator[Item]:
     try:
         for item in found.read(record.value):
-            cleaned = _clean(item, limits)
+            cleaned = clean_item(item, limits.max_depth)
             if isinstance(cleaned, Rejection):
                 cleaned = Rejection(f"{record.position}, {cleaned.position}", cleaned.cause)
             yield cleaned
@@ -215,14 +215,6 @@ def _read_record(found: Format, record: Record, limits: Limits) -> Iterator[Item
         yield Rejection(record.position, str(error))
     except RecursionError:
         yield Rejection(record.position, TOO_DEEP)
-
-
-def _clean(item: Item, limits: Limits) -> Item:
-    if isinstance(item, Rejection):
-        return item
-    if isinstance(item, SpanRecord):
-        return clean_span(item, limits.max_depth)
-    return clean_signal(item, limits.max_depth)
 
 
 def _unknown_file(reason: str) -> UnreadableError:

@@ -31,6 +31,16 @@ def clean_span(span: SpanRecord, max_depth: int = DEFAULT_MAX_DEPTH) -> SpanReco
     return check_span(span)
 
 
+def clean_item(
+    item: SpanRecord | SignalRecord | Rejection, max_depth: int
+) -> SpanRecord | SignalRecord | Rejection:
+    if isinstance(item, Rejection):
+        return item
+    if isinstance(item, SpanRecord):
+        return clean_span(item, max_depth)
+    return clean_signal(item, max_depth)
+
+
 def clean_all(
     items: Iterable[SpanRecord | Rejection], max_depth: int = DEFAULT_MAX_DEPTH
 ) -> list[SpanRecord | Rejection]:

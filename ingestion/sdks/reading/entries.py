@@ -7,11 +7,9 @@ from core.text import clean_text
 from ingestion.formats.base import Item
 from ingestion.formats.vendors.rows import Row
 from ingestion.records.allowance import check_count
-from ingestion.records.cleaning import clean_signal, clean_span
+from ingestion.records.cleaning import clean_item
 from ingestion.records.json_values import TOO_DEEP
 from ingestion.records.rejections import Rejection, UnreadableError
-from ingestion.records.signals import SignalRecord
-from ingestion.records.spans import SpanRecord
 
 Read = Callable[[Row], Iterable[Item]]
 
@@ -21,7 +19,7 @@ def read_entry(entry: Any, read: Read, position: str, max_depth: int) -> list[It
     if not isinstance(entry, dict):
         return [Rejection(position, "it is not an object")]
     try:
-        return [_clean(item, max_depth) for item in read(entry)]
+        return [clean_item(item, max_depth) for item in read(entry)]
     except UnreadableError as error:
         return [Rejection(position, clean_text(str(error)))]
     except RecursionError:
@@ -35,12 +33,3 @@ def read_entries(entries: Sequence[Any], read: Read, noun: str, max_depth: int) 
         for number, entry in enumerate(entries, start=1)
         for item in read_entry(entry, read, f"{noun} {number}", max_depth)
     ]
-
-
-def _clean(item: Item, max_depth: int) -> Item:
-    match item:
-        case SpanRecord():
-            return clean_span(item, max_depth)
-        case SignalRecord():
-            return clean_signal(item, max_depth)
-    return item
