@@ -24,6 +24,7 @@ from exports.datasets.jobs import start_job
 from exports.datasets.recipes import Recipe
 from exports.datasets.versions import differing
 from exports.models import Dataset, DatasetJob, DatasetVersion, Record
+from ingestion.formats.opening import GZIP_MAGIC
 
 # Up to these sizes, the person waits for the result.
 AT_ONCE_RECORDS = 1000
@@ -105,7 +106,7 @@ def import_file(
     if fault := size_fault(size):
         raise ValidationError({"file": ValidationError(fault, code="too_large")})
     # What a gzip file holds may be of any size.
-    is_small = size <= AT_ONCE_BYTES and file.read(2) != b"\x1f\x8b"
+    is_small = size <= AT_ONCE_BYTES and file.read(2) != GZIP_MAGIC
     file.seek(0)
     orders: Any = {"input": list(input_columns), "expected_output": list(expected_columns)}
     job = DatasetJob(

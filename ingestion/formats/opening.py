@@ -12,7 +12,7 @@ from ingestion.formats.base import Limits
 from ingestion.records.rejections import UnreadableError
 
 BUFFER_BYTES = 2**16
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def opened(
 ) -> Iterator[io.BufferedReader]:
     try:
         source = _limited(stream, limits)
-        if source.peek(2).startswith(_GZIP_MAGIC):
+        if source.peek(2).startswith(GZIP_MAGIC):
             source = _limited(gzip.GzipFile(fileobj=source), limits, on_unpacked)
         yield source
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:

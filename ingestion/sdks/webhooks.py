@@ -12,6 +12,7 @@ from django.http.request import HttpHeaders
 from accounts.models import Project
 from ingestion.formats.base import Limits
 from ingestion.formats.files import read_file
+from ingestion.formats.opening import GZIP_MAGIC
 from ingestion.intake.endpoint import RefusedError, View, decompress, intake_view, read_body
 from ingestion.intake.ingest import Ingested, ingest
 from ingestion.intake.log import count_arrivals, note_problems
@@ -62,7 +63,7 @@ def any_format(request: HttpRequest, project: Project) -> HttpResponse:
         raise RefusedError(400, "A form must hold one file and nothing else.")
     limit = settings.TRACEJURY_MAX_REQUEST_BYTES
     # A gzipped file is a compressed body like any other, so the request's limit applies.
-    if content.startswith(b"\x1f\x8b"):
+    if content.startswith(GZIP_MAGIC):
         content = decompress(content, "gzip")
     limits = Limits(limit, limit, settings.TRACEJURY_MAX_JSON_DEPTH)
     items = list(islice(read_file(BytesIO(content), limits), MOST_RECORDS + 1))
