@@ -18,8 +18,3 @@ def share(value: float) -> str:
 @register.filter
 def points(difference: float) -> str:
     return f"{difference * 100:+.0f}".replace("-0", "0").replace("+0", "0")
-
-
-@register.filter
-def chance(probability: float) -> str:
-    return f"{probability * 100:.3g}%"
