@@ -6,7 +6,6 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from django.template.defaultfilters import pluralize
 from rich import progress as bars
 from rich.console import Console
 
@@ -15,6 +14,7 @@ from accounts.organizations import find_organization
 from accounts.tenancy import tenant_scope
 from core.limits.uploads import size_fault
 from core.text import clean_text
+from core.wording import counted
 from ingestion.imports.reading import Progress, Seen, import_file
 from ingestion.records.rejections import Rejection
 from ingestion.traces.settling import catch_up_summaries
@@ -115,7 +115,7 @@ def _find_project(organization_name: str, name: str) -> Project:
 
 def _in_words(result: dict[str, int]) -> str:
     traces, spans = result["traces"], result["spans"]
-    lines = [f"Imported {traces:,} trace{pluralize(traces)} with {spans:,} span{pluralize(spans)}."]
+    lines = [f"Imported {counted(traces, 'trace')} with {counted(spans, 'span')}."]
     others = {
         "Spans that were there already": spans - result["new_spans"],
         "Evaluations and feedback": result["signals"],
