@@ -169,9 +169,6 @@ class TraceDetailSerializer(TraceSerializer):
 
     @extend_schema_field(SignalSerializer(many=True))
     def get_evaluations(self, trace: Trace) -> Any:
-        """Empty with `hide_evaluations` in the serializer's context."""
-        if self.context.get("hide_evaluations"):
-            return []
         evaluations = signals_for(trace).filter(kind=SignalKind.EVALUATION)
         return SignalSerializer(evaluations, many=True).data
 
