@@ -13,6 +13,7 @@ from annotation.content.lens import PLAIN, Lens
 from annotation.models import Item
 from ingestion.conversation.steps import Step
 from ingestion.models import Trace
+from ingestion.records.spans import SpanRecord
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ class Content:
     def traces(self) -> list[Trace]:
         """Those that the content is, or is a part of."""
         return []
+
+    @property
+    def only_span(self) -> SpanRecord | None:
+        """Where the content is one span, and the rest of its trace is not to be shown."""
+        return None
 
     @property
     def steps(self) -> list[Step]:

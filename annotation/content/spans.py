@@ -25,6 +25,7 @@ from ingestion.conversation.summary import summarize
 from ingestion.models import Span
 from ingestion.records.content import Content
 from ingestion.records.json_values import as_text
+from ingestion.records.spans import SpanRecord
 from ingestion.traces.encoding import to_json
 from ingestion.viewer.context import Viewer
 
@@ -83,6 +84,10 @@ class SpanContent(TraceContent):
         return self.trace.spans.get(span_id=self.item.second_id)
 
     @property
+    def only_span(self) -> SpanRecord:
+        return self.span.record
+
+    @property
     def version(self) -> int:
         return len(self.span.versions) if self.span.versions else 1
 
@@ -98,7 +103,7 @@ class SpanContent(TraceContent):
 
     def viewer(self, lens: Lens, parts_url: str = "") -> Viewer:
         options = viewer_options(lens, self.traces)
-        return Viewer(self.trace, parts_url, only_span=self.span.record, **options)
+        return Viewer(self.trace, parts_url, only_span=self.only_span, **options)
 
 
 def _unspoken(output: Content) -> str:

@@ -7,6 +7,7 @@ from accounts.models import Membership
 from annotation.access import manages, why_not_annotatable
 from annotation.blindness import Sight
 from annotation.content.lens import Lens
+from annotation.content.traces import viewer_options
 from annotation.items.reports import report_on_item
 from annotation.labels.questions import Question, questions
 from annotation.models import Item, Review
@@ -14,8 +15,7 @@ from annotation.queues.progress import progress_of
 from annotation.reviews.reveal import awaits_reveal, first_part
 from annotation.reviews.trail import Trail
 from ingestion.models import Signal
-from ingestion.records.signals import SignalKind
-from ingestion.signals.targets import signals_for
+from ingestion.viewer.shown import ShownTrace
 
 MOST_REVEALED = 20
 
@@ -39,7 +39,7 @@ def screen_context(actor: Membership, item: Item) -> dict[str, Any]:
         "later_questions": [each for each in asked if is_revealed and each.label.after_reveal],
         "awaits_reveal": awaits_reveal(queue, review),
         "evaluations_hidden": lens.hide_evaluations,
-        "revealed": _evaluations(item) if is_revealed else None,
+        "revealed": _evaluations(item, lens) if is_revealed else None,
         "refusal": why_not_annotatable(actor, item),
         "trail": Trail(actor, item),
         "progress": progress_of(actor, [queue])[queue.id],
@@ -62,12 +62,14 @@ def _questions(item: Item, review: Review | None, lens: Lens) -> list[Question]:
     )
 
 
-def _evaluations(item: Item) -> list[Signal]:
+def _evaluations(item: Item, lens: Lens) -> list[Signal]:
     """The latest ones, each once although a session's are on all of its traces."""
+    content = item.content
+    options = viewer_options(lens, content.traces)
     found: dict[Signal, None] = {}
-    for trace in item.content.traces[-MOST_REVEALED:]:
-        signals = signals_for(trace).filter(kind=SignalKind.EVALUATION)
-        found |= dict.fromkeys(signals.reverse()[:MOST_REVEALED])
+    for trace in content.traces[-MOST_REVEALED:]:
+        shown = ShownTrace(trace, only_span=content.only_span, **options)
+        found |= dict.fromkeys(reversed(shown.evaluations))
     return list(found)[:MOST_REVEALED]
 
 

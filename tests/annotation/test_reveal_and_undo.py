@@ -61,6 +61,36 @@ def test_evaluations_are_withheld_until_the_score_is_locked(owner, member, judge
     }
 
 
+def page_after_reveal(person, item):
+    reply = person.api.post(f"/items/{item.id}/review/reveal", {"answers": values(score=5)})
+    assert reply.status_code == 200, reply.json()
+    return person.pages.get(item.get_absolute_url()).text
+
+
+def test_a_revealed_evaluation_names_no_hidden_model(member, add_queue, project):
+    [item] = items_of(add_queue(items=1, template="judge_validation", hide_model_names=True))
+    store_signals(project, [evaluation(trace_id=item.content_id, reasoning="Typical of small-1")])
+
+    page = page_after_reveal(member, item)
+
+    assert "Typical of [model]" in page
+    assert "Typical of small-1" not in page
+
+
+def test_a_span_reveals_only_its_own_evaluations(owner, member, add_queue, project, trace):
+    queue = add_queue(template="judge_validation")
+    spans = [{"trace_id": trace.trace_id, "span_id": each} for each in ("plan", "reply")]
+    owner.api.post(f"/queues/{queue.id}/items", {"spans": spans})
+    store_signals(
+        project, [evaluation(reasoning=f"On {each['span_id']}", **each) for each in spans]
+    )
+
+    page = page_after_reveal(member, queue.items.get(second_id="plan"))
+
+    assert "On plan" in page
+    assert "On reply" not in page
+
+
 def test_undo_reopens_the_item_for_the_same_person_and_frees_their_next(member, admin, add_queue):
     queue = add_queue(items=2)
     first = take_next(member, queue)
