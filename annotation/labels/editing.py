@@ -1,9 +1,9 @@
 """Changing a queue's labels without losing an answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
@@ -213,7 +213,21 @@ def _why_answers_break(queue: Queue, old: LabelSpec, new: LabelSpec) -> str:
         for answer in (submitted.get(old.id), (draft or {}).get(old.id)):
             if answer and (reason := _why_answer_breaks(answer, old, with_old_options)):
                 return reason
+    for answer in _outside_reviews(queue, old):
+        # A confirmed mean, such as 3.5 on a scale of whole numbers, never was a valid answer.
+        was_valid = not _why_answer_breaks(answer, old, old)
+        if was_valid and (reason := _why_answer_breaks(answer, old, with_old_options)):
+            return reason
     return ""
+
+
+def _outside_reviews(queue: Queue, label: LabelSpec) -> Iterator[Answer]:
+    """Decided verdicts, failure modes among them, and the answers of imported judges."""
+    decided = queue.adjudications.filter(label=UUID(label.id))
+    yield from decided.values_list("answer", flat=True).iterator()
+    judged = queue.judgements.filter(answers__has_key=label.id)
+    for answers in judged.values_list("answers", flat=True).iterator():
+        yield answers[label.id]
 
 
 def _why_answer_breaks(answer: Answer, old: LabelSpec, new: LabelSpec) -> str:

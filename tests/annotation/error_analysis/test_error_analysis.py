@@ -176,3 +176,17 @@ def test_ticking_notes_and_naming_them_in_a_browser(owner, noted, browse):
 
     page.get_by_text("Gave “Invented date” to 1 item.").wait_for()
     assert frequencies(owner, noted) == [("Invented date", 1)]
+
+
+def test_a_label_stays_a_multiple_choice_while_an_item_has_two_modes(owner, noted):
+    first, *_ = items_of(noted)
+    change(owner, noted, [first], "Invented date")
+    change(owner, noted, [first], "Rude")
+    *others, modes = get(owner, f"/queues/{noted.id}")["labels"]
+    single = {"labels": [*others, modes | {"multiple": False}]}
+
+    refused = owner.api.patch(f"/queues/{noted.id}", single)
+
+    assert "“Invented date, Rude” to “failure_mode”" in errors_of(refused)["labels[2]"]
+    change(owner, noted, [first], "Rude", "/remove")
+    assert owner.api.patch(f"/queues/{noted.id}", single).status_code == 200
