@@ -7,11 +7,10 @@ if env.str("DATABASE_URL", ""):
 else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "tracejury.sqlite3"}
 if _database["ENGINE"] == "django.db.backends.sqlite3":
+    _database["ENGINE"] = "core.sqlite3"
     _database["OPTIONS"] = {
         # A span is often just over half of the default page, which would leave the rest empty.
         "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        # A deferred transaction that turns into a write fails at once, ignoring the timeout.
-        "transaction_mode": "IMMEDIATE",
         "timeout": 20,
     }
 else:
