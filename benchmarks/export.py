@@ -60,8 +60,7 @@ def measure(installation: Installation, queue_id: str, name: str, layout: str) -
         started, counts = time.perf_counter(), {}
         order = Order(format=name, layout=layout, verdicts=True)
         export = Export(queue.owner.memberships.get(), queue, order)
-        export.rows.on_progress = lambda done: counts.update(done=done)
-        file.writelines(export.chunks())
+        file.writelines(export.chunks(lambda done: counts.update(done=done)))
         seconds, size = time.perf_counter() - started, file.tell()
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
