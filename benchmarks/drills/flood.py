@@ -24,7 +24,8 @@ FLOOD_SECONDS = 10
 LONGEST_WAIT_SECONDS = 5
 
 FLOODS = {
-    "64 connections of one span each": (64, 1),
+    # Fewer are all answered within the second that a request may wait, so none is refused.
+    "400 connections of one span each": (400, 1),
     "48 connections of 512 spans each": (48, 512),
     "12 connections of 30 MiB each": (12, 15_000),
 }
