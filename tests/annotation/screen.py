@@ -37,6 +37,8 @@ def note(page):
 
 def expect_item(page, position):
     expect(page.locator(".position")).to_contain_text(f"Item {position} of")
+    # The text may be there before the styles and scripts are.
+    page.wait_for_load_state()
 
 
 def own(person, item):
