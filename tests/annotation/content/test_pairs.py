@@ -117,7 +117,10 @@ def test_hidden_model_names_are_in_nothing_that_a_reviewer_can_fetch(
     [item] = add_pairs(owner.actor, queue, [tuple(f"run-{model}" for model in models)]).new_items
     give(owner, item, reviewer)
     review(reviewer, item)
-    names = re.compile("claude|sonnet|anthropic|gpt|openai", re.IGNORECASE)
+    # Three letters turn up in a random CSRF token now and then, but never as a word.
+    names = re.compile(
+        "claude|sonnet|anthropic|openai|chatgpt|(?<![a-z0-9])gpt(?![a-z])", re.IGNORECASE
+    )
 
     url = item.get_absolute_url()
     pending = [url, f"{url}/answers", f"{url}/original", f"{url}/ahead", queue.get_absolute_url()]
