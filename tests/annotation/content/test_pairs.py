@@ -117,17 +117,18 @@ def test_hidden_model_names_are_in_nothing_that_a_reviewer_can_fetch(
     [item] = add_pairs(owner.actor, queue, [tuple(f"run-{model}" for model in models)]).new_items
     give(owner, item, reviewer)
     review(reviewer, item)
-    # Three letters turn up in a random CSRF token now and then, but never as a word.
-    names = re.compile(
-        "claude|sonnet|anthropic|openai|chatgpt|(?<![a-z0-9])gpt(?![a-z])", re.IGNORECASE
-    )
+
+    def names_in(text):
+        # A random CSRF token holds any three letters now and then.
+        without_tokens = re.sub('"[A-Za-z0-9]{64}"', "", text)
+        return re.findall("claude|sonnet|anthropic|openai|gpt", without_tokens, re.IGNORECASE)
 
     url = item.get_absolute_url()
     pending = [url, f"{url}/answers", f"{url}/original", f"{url}/ahead", queue.get_absolute_url()]
     seen = set(pending)
     while pending:
         response = reviewer.pages.get(pending.pop())
-        assert (response.status_code, names.findall(response.text)) == (200, [])
+        assert (response.status_code, names_in(response.text)) == (200, [])
         links = re.findall(rf'"({url}/content\?[^"]*part=[^"]+)"', response.text)
         fresh = {link.replace("&amp;", "&") for link in links} - seen
         seen |= fresh
@@ -135,16 +136,16 @@ def test_hidden_model_names_are_in_nothing_that_a_reviewer_can_fetch(
     assert any("download" in link for link in seen)
     for path in (f"items/{item.id}", f"items/{item.id}/content", f"queues/{queue.id}/items"):
         text = reviewer.api.get(f"/{path}").text
-        assert (names.findall(text), "I am [model], by [model]." in text) == ([], True)
+        assert (names_in(text), "I am [model], by [model]." in text) == ([], True)
     export = reviewer.api.get(f"/queues/{queue.id}/export.csv")
     text = export.content_bytes.decode()
-    assert (names.findall(text), "[model]" in text) == ([], True)
+    assert (names_in(text), "[model]" in text) == ([], True)
     assert reviewer.api.all(f"/queues/{queue.id}/items", {"q": "claude"}) == []
     assert not reviewer.pages.get(f"{url}/content?part=matches&q=claude").json()["places"]
     assert reviewer.pages.get(f"{url}/content?part=tree&side=c").status_code == 404
 
-    assert not names.search(owner.pages.get(url).text)
-    assert names.search(owner.pages.get(f"{url}/answers").text)
+    assert not names_in(owner.pages.get(url).text)
+    assert names_in(owner.pages.get(f"{url}/answers").text)
 
 
 @pytest.mark.parametrize(

@@ -1,39 +1,26 @@
-import os
 import re
 import signal
 import socket
 import stat
-import subprocess
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
+from tests.support.processes import family_of, kill_parts, living, parts_of
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.server
-
-
-def living_processes():
-    """Process id to parent's id."""
-    listing = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid=,stat="], text=True)
-    rows = map(str.split, listing.splitlines())
-    return {int(pid): int(parent) for pid, parent, state in rows if not state.startswith("Z")}
-
-
-def children(pid):
-    return {child for child, parent in living_processes().items() if parent == pid}
 
 
 def whole_family(server):
     """Web, three workers and beat, and the web server's own processes, once all are there."""
 
     def complete():
-        parts = children(server.process.pid)
-        web_processes = set().union(*map(children, parts))
+        parts, family = parts_of(server), family_of(server)
         assert len(parts) == 5
-        assert len(web_processes) >= 2
-        return parts | web_processes
+        assert len(family) >= 7
+        return family
 
     return eventually(complete)
 
@@ -55,7 +42,7 @@ def test_a_first_start_is_quiet_private_and_offers_the_first_account(new_server)
     server.process.send_signal(signal.SIGINT)
 
     assert server.process.wait(30) == 0
-    assert not family & set(living_processes())
+    assert not living(family)
     assert [line.strip() for line in server.output.splitlines() if line] == [
         "Preparing the database...",
         f"TraceJury is running at {server.url}",
@@ -73,17 +60,15 @@ def test_a_first_start_is_quiet_private_and_offers_the_first_account(new_server)
 def test_killed_parts_come_back_and_a_killed_server_leaves_nothing_behind(start_server):
     server = start_server()
     token = server.bootstrap()["api_token"]
-    first_family = whole_family(server)
-    for part in children(server.process.pid):
-        os.kill(part, signal.SIGKILL)
+    whole_family(server)
+    kill_parts(server)
 
-    eventually(lambda: not first_family & set(living_processes()))
     second_family = whole_family(server)
     assert httpx.get(f"{server.url}/readyz", timeout=30).status_code == 200
     assert server.output.count("Starting it again") == 5
 
     server.process.kill()
-    eventually(lambda: not second_family & set(living_processes()))
+    eventually(lambda: not living(second_family))
 
     secret_key = (server.data_dir / "secret_key").read_text()
     server.start("--port", str(urlsplit(server.url).port))
@@ -93,7 +78,7 @@ def test_killed_parts_come_back_and_a_killed_server_leaves_nothing_behind(start_
     third_family = whole_family(server)
     server.stop()
     assert server.process.returncode == 0
-    assert not third_family & set(living_processes())
+    assert not living(third_family)
 
 
 def test_a_second_server_on_one_folder_names_the_first(server):

@@ -1,12 +1,10 @@
-import os
-import signal
 from itertools import count
 from threading import Event
 
 import httpx
 import pytest
 
-from tests.config.running.test_serve import children
+from tests.support.processes import kill_parts
 from tests.support.server import eventually
 from tests.support.stand_ins.connecting import connection_to
 from tests.support.stand_ins.loopback import Answer
@@ -77,8 +75,7 @@ def test_from_a_poll_to_scores_despite_faults_and_a_killed_worker(new_server, la
         person("PUT", f"/items/{item['id']}/review", {"answers": answers, "submit": True})
 
     assert stored.wait(90)
-    for part in children(server.process.pid):
-        os.kill(part, signal.SIGKILL)
+    kill_parts(server)
     killed.set()
 
     def counts():

@@ -1,11 +1,9 @@
-import os
-import signal
 from threading import Event
 
 import httpx
 import pytest
 
-from tests.config.running.test_serve import children
+from tests.support.processes import kill_parts
 from tests.support.server import eventually
 from tests.support.stand_ins.connecting import connection_to
 
@@ -36,8 +34,7 @@ def test_beat_finishes_the_poll_of_a_killed_worker(new_server, langfuse, ago):
         body = connection_to(langfuse, import_from=ago(hours=1).isoformat())
         api.post("/connections", json=body).raise_for_status()
         assert half_way.wait(60)
-        for part in children(server.process.pid):
-            os.kill(part, signal.SIGKILL)
+        kill_parts(server)
         killed.set()
 
         eventually(lambda: sum("cursor" in each.query for each in langfuse.requests) > 1)

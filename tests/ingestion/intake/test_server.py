@@ -2,12 +2,10 @@
 
 import gzip
 import json
-import os
 import re
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 
 import httpx
 import pytest
@@ -15,6 +13,7 @@ from bs4 import BeautifulSoup
 
 from tests.ingestion.builders import otlp_request, otlp_span
 from tests.ingestion.imports.files import chat_lines
+from tests.support.processes import family_of, kill
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.server
@@ -81,25 +80,13 @@ def test_every_acknowledged_span_outlives_a_kill(new_server):
     server = new_server()
     tenant = server.bootstrap()
     server.start(command="web")
-    processes = family_of(server.process.pid)
+    processes = [server.process, *family_of(server)]
     spans = [otlp_span(f"{n:016x}", f"{n % 50 + 1:032x}") for n in range(1, 501)]
 
     reply = send(server, tenant, json.dumps(otlp_request(*spans)))
-    for pid in processes:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
+    kill(processes)
 
     assert (reply.status_code, len(processes) > 1) == (200, True)
     assert server.process.wait() == -signal.SIGKILL
     counts = get(server.start(command="web"), tenant)
     assert (counts["trace_count"], counts["span_count"]) == (50, 500)
-
-
-def family_of(pid):
-    """A process that the test started, and its descendants."""
-    listing = subprocess.check_output(["ps", "-A", "-o", "pid=,ppid="], text=True)
-    pairs = [tuple(map(int, line.split())) for line in listing.splitlines()]
-    family = [pid]
-    for member in family:
-        family += [child for child, parent in pairs if parent == member]
-    return family
