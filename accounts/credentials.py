@@ -82,8 +82,14 @@ def find_ingest_key(request: HttpRequest) -> IngestKey | None:
     scheme, _, value = request.headers.get("Authorization", "").partition(" ")
     offered = [request.headers.get("X-API-Key", ""), request.headers.get("DD-API-KEY", "")]
     offered.append(_basic_password(value) if scheme.lower() == "basic" else value)
-    keys = IngestKey.objects.select_related("project")
-    return keys.filter(digest__in=[digest_of(each) for each in offered], revoked_at=None).first()
+    return next(
+        (key for each in offered if each and (key := _live_key.first(digest_of(each)))), None
+    )
+
+
+@Prepared
+def _live_key(digest: str) -> QuerySet[IngestKey]:
+    return IngestKey.objects.select_related("project").filter(digest=digest, revoked_at=None)
 
 
 def _basic_password(encoded: str) -> str:

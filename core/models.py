@@ -10,9 +10,9 @@ def new_id() -> UUID:
     return uuid_utils.compat.uuid7()
 
 
-def new_hex_id() -> str:
-    """The same as `new_id().hex`, in a third of the time."""
-    return uuid_utils.uuid7().hex
+def new_bulk_id() -> uuid_utils.UUID:
+    """For rows that go to the database past the ORM. It takes a third of the time."""
+    return uuid_utils.uuid7()
 
 
 class BaseModel(models.Model):

@@ -19,6 +19,7 @@ from annotation.items.slots import BATCH_SIZE, locked_batches, recount, required
 from annotation.models import Item, ItemStatus, Queue
 from annotation.triage.ranking import conditions_in_force, rank
 from core.batches import batched
+from core.prepared import Prepared
 from ingestion.models import Span, Trace
 from ingestion.query.search import Mode
 
@@ -133,6 +134,8 @@ def _create(queue: Queue, references: Sequence[Reference], fields: dict[str, Any
 
 
 def on_traces_arrived(traces: Mapping[str, UUID], **_: Any) -> None:
+    if not _any_waiting():
+        return
     ids = list(traces)
     sessions = Trace.objects.filter(id__in=list(traces.values())).values("session_id")
     waiting = Item.objects.filter(status=ItemStatus.WAITING).filter(
@@ -142,6 +145,12 @@ def on_traces_arrived(traces: Mapping[str, UUID], **_: Any) -> None:
     )
     if waiting.exists():
         open_arrived(waiting)
+
+
+@Prepared
+def _any_waiting() -> QuerySet[Any, Any]:
+    """In the order of their index, so that no planner reads the table in the hope of one."""
+    return Item.objects.filter(status=ItemStatus.WAITING).order_by("kind").values_list("id")[:1]
 
 
 def on_traces_settled(project: Project, traces: Sequence[Trace], **_: Any) -> None:

@@ -3,7 +3,8 @@ from functools import cached_property
 from django.db import models
 from django.urls import reverse
 
-from accounts.models import Project, TenantModel
+from accounts.models import Organization, Project, TenantModel
+from accounts.models.organizations import OrganizationInScope
 from ingestion.records.spans import SpanRecord
 from ingestion.traces.encoding import decode_span
 
@@ -99,7 +100,15 @@ class Trace(TenantModel):
 class Span(TenantModel):
     """`encoded` holds the whole span. The other columns repeat parts of it for queries."""
 
-    # Deleted with its trace, so that a constraint here would only slow every insert.
+    # Its trace has these two constraints, so that here they would only slow every insert.
+    organization = OrganizationInScope(
+        Organization,
+        models.DO_NOTHING,
+        db_constraint=False,
+        db_index=False,
+        editable=False,
+        related_name="+",
+    )
     project = models.ForeignKey(
         Project, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="spans"
     )

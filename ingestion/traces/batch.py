@@ -9,13 +9,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from accounts.models import Project
-from core.models import new_hex_id, new_id
-from ingestion.models import Trace
+from core.models import new_bulk_id, new_id
 from ingestion.records.cleaning import reject_span
 from ingestion.records.ids import shorten_id
 from ingestion.records.rejections import Rejection
 from ingestion.records.spans import SpanRecord
-from ingestion.traces.bulk import Row, adapt
+from ingestion.traces.bulk import Row
 from ingestion.traces.columns import span_columns, summary_columns
 from ingestion.traces.settling import settle_time
 from ingestion.traces.versions import Version, receive_version
@@ -39,14 +38,12 @@ class Batch:
         self.rejections: list[Rejection] = []
         # By trace id and span id, the versions in the order they were sent.
         self.sent: dict[str, dict[str, list[Version]]] = {}
-        self._common = adapt(
-            Trace,
-            {
-                "created_at": self.now,
-                "organization_id": project.organization_id,
-                "project_id": project.id,
-            },
-        )
+        # The columns that all its rows have alike.
+        self.shared = {
+            "created_at": self.now,
+            "organization_id": project.organization_id,
+            "project_id": project.id,
+        }
         max_depth = settings.TRACEJURY_MAX_JSON_DEPTH
         for record in records:
             version = receive_version(record, max_depth)
@@ -57,19 +54,6 @@ class Batch:
                 spans.setdefault(record.span_id, []).append(version)
         # Row ids rise in this order, so traces without times are listed as their file had them.
         self.drafts = {trace_id: self._draft(trace_id) for trace_id in self.sent}
-
-    def span_rows(self, trace: UUID, spans: Iterable[Version]) -> list[Row]:
-        common = {"trace_id": trace.hex, **self._common}
-        rows = [span_columns(span) for span in spans]
-        for row in rows:
-            row.update(common, id=new_hex_id())
-        return rows
-
-    def tag_rows(self, trace: UUID, spans: Iterable[Version]) -> list[Row]:
-        tags = {shorten_id(tag) for span in spans for tag in span.record.tags}
-        return [
-            {"id": new_hex_id(), "trace_id": trace.hex, **self._common, "tag": tag} for tag in tags
-        ]
 
     def _draft(self, trace_id: str) -> Draft:
         spans, rejections = within_limit(list(self.sent[trace_id].values()), stored=0)
@@ -86,13 +70,19 @@ class Batch:
             "settle_at": settle_time(self.now, has_root=has_root),
             **summary_columns(trace_id, records, arrived_at=self.now),
         }
-        return Draft(
-            row_id,
-            adapt(Trace, row) | self._common,
-            self.span_rows(row_id, spans),
-            self.tag_rows(row_id, spans),
-            rejections,
-        )
+        return Draft(row_id, row, span_rows(row_id, spans), tag_rows(row_id, spans), rejections)
+
+
+def span_rows(trace: UUID, spans: Iterable[Version]) -> list[Row]:
+    rows = [span_columns(span) for span in spans]
+    for row in rows:
+        row["id"], row["trace_id"] = new_bulk_id(), trace
+    return rows
+
+
+def tag_rows(trace: UUID, spans: Iterable[Version]) -> list[Row]:
+    tags = {shorten_id(tag) for span in spans for tag in span.record.tags}
+    return [{"id": new_bulk_id(), "trace_id": trace, "tag": tag} for tag in tags]
 
 
 def within_limit(

@@ -6,7 +6,6 @@ from typing import Any
 
 from ingestion.conversation.summary import summarize
 from ingestion.records.spans import SpanRecord
-from ingestion.traces.encoding import to_json
 from ingestion.traces.versions import Version
 
 # How much of a trace's input, and of its output, text search looks at.
@@ -24,7 +23,6 @@ def duration_between(start_ns: int | None, end_ns: int | None) -> int | None:
 
 
 def span_columns(span: Version) -> dict[str, Any]:
-    """As the database takes them: there are too many spans to adapt each value in turn."""
     record = span.record
     return {
         "span_id": record.span_id,
@@ -40,11 +38,11 @@ def span_columns(span: Version) -> dict[str, Any]:
         "model": record.model,
         "provider": record.provider,
         "tool_name": record.tool_name,
-        "error": to_json(record.error) if record.error else None,
-        "metrics": to_json(record.metrics) if record.metrics else None,
-        "tags": to_json(record.tags) if record.tags else None,
-        "metadata": to_json(record.metadata) if record.metadata else None,
-        "versions": to_json(span.merged_from) if span.merged_from else None,
+        "error": record.error or None,
+        "metrics": record.metrics or None,
+        "tags": record.tags or None,
+        "metadata": record.metadata or None,
+        "versions": span.merged_from,
         "encoded": span.encoded,
     }
 

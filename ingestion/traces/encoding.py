@@ -22,7 +22,7 @@ def filled_fields(record: SpanRecord) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value != _EMPTY[name]}
 
 
-def encode_span(record: SpanRecord) -> str:
+def encode_span(record: SpanRecord) -> bytes:
     """Raises ValueError for a record that holds something a database would refuse."""
     encoded = _encode(record)
     # It writes NaN as null, where the standard encoder raises.
@@ -31,10 +31,10 @@ def encode_span(record: SpanRecord) -> str:
     # Finding that out from the text is much faster than walking the record.
     if b"\\u0000" in encoded and b"\\u0000" in encoded.replace(b"\\\\", b""):
         raise ValueError("The span holds a NUL.")
-    return encoded.decode()
+    return encoded
 
 
-def decode_span(encoded: str) -> SpanRecord:
+def decode_span(encoded: str | bytes) -> SpanRecord:
     record = SpanRecord(**msgspec.json.decode(encoded))
     record.kind = SpanKind(record.kind)
     return record

@@ -17,8 +17,8 @@ from ingestion.hooks import traces_arrived
 from ingestion.models import Span, Status, Trace, TraceTag
 from ingestion.records.rejections import Rejection
 from ingestion.records.spans import SpanRecord
-from ingestion.traces.batch import Batch, Draft, within_limit
-from ingestion.traces.bulk import Row, adapt, insert_rows, update_rows
+from ingestion.traces.batch import Batch, Draft, span_rows, tag_rows, within_limit
+from ingestion.traces.bulk import Row, insert_rows, update_rows
 from ingestion.traces.columns import span_columns, summary_columns
 from ingestion.traces.locks import lock_traces
 from ingestion.traces.settling import settle_time
@@ -56,8 +56,8 @@ def store_spans(project: Project, records: Iterable[SpanRecord]) -> StoredSpans:
 def store_batch(batch: Batch) -> StoredSpans:
     new, known = _claim_traces(batch)
     spans = [row for draft in new.values() for row in draft.spans]
-    insert_rows(Span, spans)
-    insert_rows(TraceTag, [row for draft in new.values() for row in draft.tags])
+    insert_rows(Span, spans, batch.shared)
+    insert_rows(TraceTag, [row for draft in new.values() for row in draft.tags], batch.shared)
     result = StoredSpans(
         traces=len(new),
         spans=len(spans),
@@ -78,7 +78,7 @@ def _claim_traces(batch: Batch) -> tuple[dict[str, Draft], list[Trace]]:
     drafts = batch.drafts
     # Inserting in one order means that two requests cannot each wait for the other's trace.
     rows = [drafts[trace_id].trace for trace_id in sorted(drafts)]
-    if insert_rows(Trace, rows, skip_conflicts=True) == len(rows):
+    if insert_rows(Trace, rows, batch.shared, skip_conflicts=True) == len(rows):
         return drafts, []
     traces = batch.project.traces.values_list("trace_id", "id")
     ids = dict(row for some in batched(drafts) for row in traces.filter(trace_id__in=some))
@@ -102,11 +102,11 @@ class _Extension:
     def extend(self, traces: list[Trace]) -> None:
         stored = self._read_spans(traces)
         changes = [(trace, *self._merge(trace, stored[trace.id])) for trace in traces]
-        insert_rows(Span, self.new_spans)
+        insert_rows(Span, self.new_spans, self.batch.shared)
         update_rows(Span, self.merged_spans)
-        insert_rows(TraceTag, self.tags, skip_conflicts=True)
+        insert_rows(TraceTag, self.tags, self.batch.shared, skip_conflicts=True)
         rows = [
-            adapt(Trace, self._trace_row(trace, added, changed, stored[trace.id]))
+            self._trace_row(trace, added, changed, stored[trace.id]) | {"id": trace.id}
             for trace, added, changed in changes
             if added or changed
         ]
@@ -123,7 +123,8 @@ class _Extension:
         stored: dict[UUID, dict[str, _StoredSpan]] = defaultdict(dict)
         for condition in wanted:
             for owner, span_id, row_id, encoded, merged_from in spans.filter(condition):
-                stored[owner][span_id] = _StoredSpan(row_id, Version(encoded, merged_from))
+                version = Version(encoded.encode(), merged_from)
+                stored[owner][span_id] = _StoredSpan(row_id, version)
         return stored
 
     def _merge(
@@ -139,11 +140,11 @@ class _Extension:
             after = reduce(Version.merged_with, sent[span_id], before)
             if after is not before:
                 stored[span_id] = _StoredSpan(row_id, after)
-                self.merged_spans.append({"id": row_id.hex, **span_columns(after)})
+                self.merged_spans.append(span_columns(after) | {"id": row_id})
             if after.encoded != before.encoded:
                 changed.append(after)
-        self.new_spans += self.batch.span_rows(trace.id, added)
-        self.tags += self.batch.tag_rows(trace.id, added + changed)
+        self.new_spans += span_rows(trace.id, added)
+        self.tags += tag_rows(trace.id, added + changed)
 
         accepted = len(sent) - len(rejections)
         self.result.traces += accepted > 0
@@ -164,7 +165,6 @@ class _Extension:
         span_count = trace.span_count + len(added)
         has_root = trace.has_root or any(record.is_root for record in records)
         row = {
-            "id": trace.id,
             "version": trace.version + 1,
             "span_count": span_count,
             "has_root": has_root,

@@ -15,7 +15,7 @@ VERSIONS_REMEMBERED = 100
 
 @dataclass
 class Version:
-    encoded: str
+    encoded: bytes
     # The hashes of the versions that were merged into this one. None for one as it was sent.
     merged_from: list[str] | None = None
 
@@ -25,7 +25,7 @@ class Version:
 
     @property
     def hashes(self) -> list[str]:
-        return self.merged_from or [hashlib.sha256(self.encoded.encode()).hexdigest()[:16]]
+        return self.merged_from or [hashlib.sha256(self.encoded).hexdigest()[:16]]
 
     def merged_with(self, later: "Version") -> "Version":
         """This very object if `later` has been seen before."""
