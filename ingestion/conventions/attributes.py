@@ -24,24 +24,20 @@ def take_kind(span: SpanRecord, key: str, kinds: Mapping[str, SpanKind]) -> None
 def take_labels(span: SpanRecord, fields: Mapping[str, str]) -> None:
     """`fields` maps attributes to text fields. The first attribute present wins."""
     attributes = span.attributes
-    if attributes.keys().isdisjoint(fields):
-        return
-    for key, field in fields.items():
+    for key in fields:
         if key in attributes and (text := as_label(attributes[key])):
-            if not getattr(span, field):
+            field = fields[key]
+            if (getattr(span, field) or text) == text:
                 setattr(span, field, text)
-            if getattr(span, field) == text:
                 del attributes[key]
 
 
 def take_metrics(span: SpanRecord, metrics: Mapping[str, str]) -> None:
     attributes = span.attributes
-    if attributes.keys().isdisjoint(metrics):
-        return
-    for key, name in metrics.items():
+    for key in metrics:
         if key not in attributes or (number := as_number(attributes[key])) is None:
             continue
-        if span.metrics.setdefault(name, number) == number:
+        if span.metrics.setdefault(metrics[key], number) == number:
             del attributes[key]
 
 
