@@ -34,11 +34,24 @@ class Source(Enum):
 
 
 def sources_for(queue_id: UUID, user_id: UUID) -> Iterator[Source]:
-    yield Source.RESERVED
+    # Planning the search for the best of them takes PostgreSQL ten times as long as asking this.
+    if has_reserved := _any_reserved(queue_id, user_id):
+        yield Source.RESERVED
     # Started items go first, so someone far ahead of the rest would wade through all of theirs.
     if not _others_have_started(queue_id, user_id):
         yield Source.UNSTARTED
-    yield from (Source.FREE, Source.RESERVED_PUT_OFF, Source.FREE_PUT_OFF)
+    yield Source.FREE
+    if has_reserved:
+        yield Source.RESERVED_PUT_OFF
+    yield Source.FREE_PUT_OFF
+
+
+@Prepared
+def _any_reserved(queue_id: UUID, user_id: UUID) -> QuerySet[Any, Any]:
+    in_queue = {"queue": queue_id, "user": user_id}
+    pending = Assignment.objects.filter(**in_queue, pending=True)
+    sent_back = Review.objects.filter(**in_queue, sent_back=True)
+    return Queue.objects.filter(Exists(pending) | Exists(sent_back), id=queue_id).values_list("id")
 
 
 @Prepared

@@ -82,7 +82,7 @@ def span_rows(trace: UUID, spans: Iterable[Version]) -> list[Row]:
 
 def tag_rows(trace: UUID, spans: Iterable[Version]) -> list[Row]:
     tags = {shorten_id(tag) for span in spans for tag in span.record.tags}
-    return [{"id": new_bulk_id(), "trace_id": trace, "tag": tag} for tag in tags]
+    return [{"id": new_id(), "trace_id": trace, "tag": tag} for tag in tags]
 
 
 def within_limit(

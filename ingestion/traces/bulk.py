@@ -11,13 +11,13 @@ from typing import Any
 import msgspec
 from django.db import connection, models
 
-from core.batches import batched
-
-# Each column's value as a model instance would hold it, except that text may be UTF-8 bytes.
+# Each column's value as a model instance would hold it. Unless conflicts are to be skipped, text
+# may also be UTF-8 bytes, and an id one from `new_bulk_id`.
 Row = dict[str, Any]
 Adapter = Callable[[Any], Any] | None
 
-ROWS_PER_STATEMENT = 256
+# Few sizes, since each connection to SQLite keeps its statements, and the values last bound.
+ROWS_PER_STATEMENT = (256, 64, 16, 4, 1)
 
 _to_json = msgspec.json.Encoder().encode
 
@@ -66,12 +66,20 @@ def _insert_values(
     inserted = 0
     # Many rows to a statement: the driver gives up the GIL for each one that it runs, and then
     # waits for it again while holding the only write lock.
-    for some in batched(_adapted(rows, shared, map(_for_sqlite, fields)), ROWS_PER_STATEMENT):
+    for some in _in_statements([*_adapted(rows, shared, map(_for_sqlite, fields))]):
         values = ", ".join([f"({places})"] * len(some))
         statement = f"INSERT INTO {_target(model, first)} VALUES {values} {on_conflict}"
         # Past Django's cursor, which would rewrite each of the thousands of placeholders.
         inserted += connection.connection.execute(statement, [*chain(*some)]).rowcount
     return inserted
+
+
+def _in_statements(rows: list[tuple]) -> Iterator[list[tuple]]:
+    done = 0
+    for size in ROWS_PER_STATEMENT:
+        while len(rows) - done >= size:
+            yield rows[done : done + size]
+            done += size
 
 
 def _for_sqlite(field: models.Field) -> Adapter:

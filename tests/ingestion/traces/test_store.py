@@ -1,8 +1,9 @@
 import random
+import sqlite3
 from functools import partial
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -31,6 +32,26 @@ def test_a_repeat_changes_nothing(project):
 
     assert (result.traces, result.spans, result.new_spans, result.changed_spans) == (1, 4, 0, 0)
     assert (list(Trace.objects.values()), list(Span.objects.values())) == before
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL is sent no VALUES")
+def test_requests_of_any_size_share_a_few_statements(project):
+    """A connection keeps each statement that it compiles, with the values last bound to it."""
+    compiled = []
+
+    def note(action, table, *_):
+        compiled.append((action, table))
+        return sqlite3.SQLITE_OK
+
+    connection.connection.set_authorizer(note)
+    try:
+        for size in [*range(1, 30), 341, 600]:
+            store_spans(project, [span(f"s{n}", trace_id=f"t{size}") for n in range(size)])
+    finally:
+        connection.connection.set_authorizer(None)
+
+    assert Span.objects.count() == sum(range(30)) + 941
+    assert compiled.count((sqlite3.SQLITE_INSERT, Span._meta.db_table)) == 5
 
 
 def test_a_later_version_is_merged(project):
