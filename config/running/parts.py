@@ -66,9 +66,9 @@ class WebServer(BaseApplication):
         app.connection_for_write().get_transport_cls()
         application = get_internal_wsgi_application()
         _collect_garbage_less_often()
-        # A thread inside a transaction needs the GIL back after each statement. By default it
-        # would wait 5 ms each time for one that is decoding, and hold its locks meanwhile.
-        sys.setswitchinterval(0.0005)
+        # A thread needs the GIL back after each statement, and a review makes dozens. By default
+        # it would wait 5 ms each time for one that is decoding, and hold its locks meanwhile.
+        sys.setswitchinterval(0.00005)
         return application
 
 
