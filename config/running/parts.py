@@ -1,6 +1,5 @@
 """The three kinds of process. Each function runs until its process is told to stop."""
 
-import gc
 import os
 import signal
 import socket
@@ -18,6 +17,7 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from gunicorn.app.base import BaseApplication
 
 from config.celery import app
+from config.running.garbage import collect_less_often
 from config.running.supervisor import GRACE_SECONDS, Parts
 from core.background import LONG, OUTBOUND, QUICK
 from operations.monitoring import pulse
@@ -65,7 +65,7 @@ class WebServer(BaseApplication):
         app.finalize()
         app.connection_for_write().get_transport_cls()
         application = get_internal_wsgi_application()
-        _collect_garbage_less_often()
+        collect_less_often()
         # A thread needs the GIL back after each statement, and a review makes dozens. By default
         # it would wait 5 ms each time for one that is decoding, and hold its locks meanwhile.
         sys.setswitchinterval(0.00005)
@@ -87,7 +87,7 @@ def run_web(listener: socket.socket) -> None:
 def run_worker(queue: str) -> None:
     # Celery warns of root because a pickled message can run code. We accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    _collect_garbage_less_often()
+    collect_less_often()
     signals.worker_ready.connect(_exit_on_sigterm)
     signals.worker_shutdown.connect(_save_last_counts)
     pulse.start_in_worker(queue)
@@ -102,13 +102,6 @@ def run_worker(queue: str) -> None:
         without_mingle=True,
         **WORKER_OPTIONS[queue],
     ).start()
-
-
-def _collect_garbage_less_often() -> None:
-    # A batch of spans makes tens of thousands of objects, none in a cycle, and each full
-    # collection would also walk all of Django.
-    gc.freeze()
-    gc.set_threshold(50_000, 10, 10)
 
 
 def _exit_on_sigterm(**_: object) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
+from config.running.garbage import collect_after_request
 from core.limits.turns import note_arrival
 
 # A peer that vanished in the middle of a body would otherwise keep its thread for ever.
@@ -24,7 +25,10 @@ class WebWorker(ThreadWorker):
     def handle_request(self, req: Any, conn: TConn) -> Any:
         note_arrival(conn.arrived_at)
         conn.sock.settimeout(SILENCE_SECONDS)
-        return super().handle_request(req, conn)
+        try:
+            return super().handle_request(req, conn)
+        finally:
+            collect_after_request(was_read=req.method == "GET")
 
     def finish_request(self, conn: TConn, fs: Future) -> None:
         if fs.cancelled() or fs.exception() or fs.result() or not self._linger(conn):
