@@ -12,6 +12,7 @@ from benchmarks import bare_loop
 from benchmarks.installation import Installation, running_installation, use_database_of
 from benchmarks.otlp_load import SPANS_PER_TRACE, build_bodies
 from benchmarks.product import Product
+from benchmarks.waiting import wait_until_indexed
 
 
 def _bare_seconds(installation: Installation, bodies: Sequence[bytes], round_: int) -> float:
@@ -41,7 +42,7 @@ def main() -> None:
         rounds = []
         for round_ in range(1, options.rounds + 1):
             bodies = build_bodies(spans, batch=options.batch, seed=round_)
-            product.wait_until_idle()
+            wait_until_indexed()
             bare = spans / _bare_seconds(installation, bodies, round_)
             ours = spans / product.seconds_until_queryable(bodies, spans)
             rounds.append((ours, bare, ours / bare))

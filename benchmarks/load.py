@@ -15,6 +15,7 @@ import httpx
 from benchmarks.installation import running_installation, use_database_of
 from benchmarks.otlp_load import SPANS_PER_TRACE, build_bodies
 from benchmarks.product import Product
+from benchmarks.waiting import wait_until_indexed
 
 TARGET_P95_MS = 150
 BATCH = 512
@@ -54,7 +55,7 @@ def stream(product: Product, bodies: list[bytes], rate: int) -> float:
 def fill_queue(product: Product, traces: int) -> str:
     spans = traces * SPANS_PER_TRACE
     product.seconds_until_queryable(build_bodies(spans, seed=1), spans)
-    product.wait_until_idle()
+    wait_until_indexed()
 
     def post(path: str, body: dict) -> dict:
         return product.api.post(path, json=body).raise_for_status().json()
@@ -93,7 +94,7 @@ def main() -> None:
             ]
             rate = stream(product, bodies, options.rate)
             times = [taken for reviewer in work for taken in reviewer.result()]
-        product.wait_until_idle()
+        wait_until_indexed()
         lag = time.monotonic() - end
         lost_spans = expected - product.span_count()
         lost_reviews = len(times) - _reviews_in(product.api, queue)

@@ -25,7 +25,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from benchmarks.installation import running_installation, use_database_of
 from benchmarks.otlp_load import SPANS_PER_TRACE, build_bodies
-from benchmarks.product import TIMEOUT_SECONDS, Product, wait_until
+from benchmarks.product import Product
+from benchmarks.waiting import TIMEOUT_SECONDS, wait_or_exit, wait_until_indexed
 
 CONNECTIONS = 4
 JSON = "application/json"
@@ -85,7 +86,7 @@ def running_potato(program: str, folder: Path) -> Iterator[httpx.Client]:
         ) as client,
     ):
         try:
-            wait_until(answers, pause=0.5)
+            wait_or_exit(answers, pause=0.5)
             yield client
         finally:
             server.kill()
@@ -123,7 +124,7 @@ def main() -> None:
         for round_ in range(options.rounds + 1):
             spans = options.spans // SPANS_PER_TRACE * SPANS_PER_TRACE if round_ else 2048
             bodies = [as_json(body) for body in build_bodies(spans, seed=round_)]
-            product.wait_until_idle()
+            wait_until_indexed()
             theirs = spans / seconds_until_accepted(potato, bodies, spans)
             rates.append((spans / product.seconds_until_queryable(bodies, spans), theirs))
 

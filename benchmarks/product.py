@@ -1,16 +1,14 @@
-"""Sending spans to a running installation, and waiting for it to catch up."""
+"""Sending spans to a running installation."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-from django.apps import apps
-from django.db.models import F
 
 from benchmarks.installation import Installation
+from benchmarks.waiting import wait_or_exit
 
-TIMEOUT_SECONDS = 300
 PROTOBUF = "application/x-protobuf"
 
 
@@ -32,13 +30,8 @@ class Product:
         started = time.perf_counter()
         with ThreadPoolExecutor(self.connections) as senders:
             list(senders.map(self._send_until_taken, bodies))
-        wait_until(lambda: self.span_count() == expected, pause=0.02)
+        wait_or_exit(lambda: self.span_count() == expected, pause=0.02)
         return time.perf_counter() - started
-
-    def wait_until_idle(self) -> None:
-        """Until the worker has settled and indexed every trace. Needs `use_database_of`."""
-        traces = apps.get_model("ingestion", "Trace").objects.with_scopes_disabled()
-        wait_until(lambda: not traces.filter(digested_version__lt=F("version")).exists(), pause=1)
 
     def send(self, body: bytes) -> httpx.Response:
         return self._intake.post("/traces", content=body)
@@ -47,11 +40,3 @@ class Product:
         while (reply := self.send(body)).status_code in (429, 503):
             time.sleep(float(reply.headers["Retry-After"]))
         reply.raise_for_status()
-
-
-def wait_until(check: Callable[[], bool], *, pause: float) -> None:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while not check():
-        if time.monotonic() > deadline:
-            raise SystemExit(f"The server did not catch up within {TIMEOUT_SECONDS} s.")
-        time.sleep(pause)

@@ -1,11 +1,9 @@
 """A project to search: the synthetic traces of otlp_load, varied, with evaluations and feedback."""
 
 import random
-import time
 from itertools import groupby
 from operator import attrgetter
 
-from django.db.models import F
 from django_scopes import scopes_disabled
 
 from accounts.models import Project, User
@@ -13,6 +11,7 @@ from accounts.tenancy import tenant_scope
 from benchmarks.otlp_load import SPANS_PER_TRACE, bodies_of
 from benchmarks.people import session_cookies
 from benchmarks.queues import update_statistics
+from benchmarks.waiting import wait_until_indexed
 from ingestion.formats.otlp.protobuf_encoding import read_protobuf
 from ingestion.records.signals import SignalKind, SignalRecord, ValueType
 from ingestion.records.spans import SpanRecord
@@ -30,7 +29,8 @@ def prepare(project_id: str, spans: int) -> dict[str, str]:
         project = Project.objects.get(id=project_id)
     with tenant_scope(project.organization_id):
         fill(project, spans)
-        wait_until_indexed(project)
+    wait_until_indexed()
+    update_statistics()
     return session_cookies(User.objects.get(email="bench@example.com"))
 
 
@@ -45,12 +45,6 @@ def fill(project: Project, spans: int) -> None:
         signals = [signal for _, its_own in by_trace for signal in _vary(list(its_own), rng)]
         store_signals(project, signals)
         store_spans(project, records)
-
-
-def wait_until_indexed(project: Project) -> None:
-    while project.traces.filter(digested_version__lt=F("version")).exists():
-        time.sleep(2)
-    update_statistics()
 
 
 def _vary(spans: list[SpanRecord], rng: random.Random) -> list[SignalRecord]:

@@ -52,10 +52,6 @@ def plain_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
 
 
-def percentage(share: float) -> str:
-    return f"{share * 100:.3g}%"
-
-
 @dataclass(frozen=True)
 class Chart:
     """Bars stack, and take no negative values. `bounds` is a range that the axis must cover."""

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import socket
 import ssl
 import time
@@ -184,7 +185,8 @@ def _exchange(request: httpx.Request, deadline: float, max_bytes: int) -> Reply:
         if time.monotonic() >= deadline:
             raise too_slow from None
         if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-            raise OutboundError(f"Could not connect to {url.host}: {error}.") from None
+            cause = re.sub(r"^\[Errno -?\d+\] ", "", str(error))
+            raise OutboundError(f"Could not connect to {url.host}: {cause}.") from None
         # The library's own message may quote a header.
         raise OutboundError(f"The exchange with {url.host} broke off.") from None
     # A reply without a stated length looks complete when it is cut off.

@@ -1,7 +1,7 @@
-"""Queries whose SQL is compiled once.
+"""Queries whose SQL is compiled once, and which PostgreSQL plans once for each connection.
 
-Building and compiling a queryset takes several times as long as an indexed lookup does. That
-matters only on paths that make dozens of them within a budget, such as submit plus next.
+Each of the two takes several times as long as an indexed lookup does. That matters only on paths
+that make dozens of them within a budget, such as submit plus next.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -14,6 +14,8 @@ from uuid import UUID, uuid4
 from django.db import connection, connections
 from django.db.models import QuerySet
 from django_scopes import get_scope, scope
+from psycopg import RawCursor
+from psycopg.sql import quote
 
 Row = TypeVar("Row")
 Value = UUID | str | datetime
@@ -62,6 +64,7 @@ class _Compiled:
         self._compiler = queryset.query.chain().get_compiler(queryset.db)
         self._sql, self._parameters = self._compiler.as_sql()
         adapted = [_adapted(each) for each in stand_ins]
+        # By a parameter's place, which of the values goes there.
         self._places = {
             place: adapted.index(parameter)
             for place, parameter in enumerate(self._parameters)
@@ -69,17 +72,35 @@ class _Compiled:
         }
         if set(range(len(stand_ins) - 1)) - set(self._places.values()):
             raise TypeError("An argument of a prepared query did not reach its SQL unchanged.")
+        if connection.vendor == "postgresql":
+            self._write_constants_in()
         columns = [column for column, *_ in self._compiler.select[: self._compiler.col_count]]
         self._converters = self._compiler.get_converters(columns)
+
+    def _write_constants_in(self) -> None:
+        """A plan that is kept can use a partial index only if it sees them."""
+        used = sorted(set(self._places.values()))
+        self._sql %= tuple(
+            f"${used.index(self._places[place]) + 1}" if place in self._places else quote(parameter)
+            for place, parameter in enumerate(self._parameters)
+        )
+        self._parameters, self._places = (None,) * len(used), dict(enumerate(used))
 
     def rows(self, values: list[Any]) -> list[Any]:
         parameters = list(self._parameters)
         for place, index in self._places.items():
             parameters[place] = _adapted(values[index])
-        # Django still runs the query and makes the rows, with a compiler that knows its answers.
+        database = connections[self._queryset.db]
+        with database.cursor() as cursor:
+            if database.vendor == "postgresql":
+                # Django's own cursor writes the values in, so no statement is ever seen twice.
+                cursor.cursor = RawCursor(database.connection)
+            cursor.execute(self._sql, parameters)
+            fetched = cursor.fetchall()
+        # Django still makes the rows, with a compiler that knows its answers.
         compiler: Any = copy(self._compiler)
-        compiler.connection = connections[self._queryset.db]
-        compiler.as_sql = lambda: (self._sql, parameters)
+        compiler.connection = database
+        compiler.execute_sql = lambda *_, **__: [fetched]
         compiler.get_converters = lambda _: self._converters
         queryset: Any = self._queryset.all()
         queryset.query.get_compiler = lambda *_, **__: compiler

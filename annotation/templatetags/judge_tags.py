@@ -2,6 +2,7 @@ from django import template
 
 from annotation.error_analysis.notes import reads_notes
 from annotation.judges.access import reads_judges
+from core.wording import percentage
 
 register = template.Library()
 
@@ -11,8 +12,8 @@ register.filter("reads_notes_of", reads_notes)
 
 @register.filter
 def share(value: float) -> str:
-    """To a tenth of a point where whole ones would show all or none."""
-    return f"{value:.1%}" if 0 < value < 0.01 or 0.99 < value < 1 else f"{value:.0%}"
+    """In whole points, unless those would show all or none."""
+    return percentage(value) if 0 < value < 0.01 or 0.99 < value < 1 else f"{value:.0%}"
 
 
 @register.filter

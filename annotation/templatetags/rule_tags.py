@@ -3,7 +3,8 @@ from django import template
 from accounts.models import Membership
 from annotation.models import Item
 from annotation.triage import reasons
-from core.charts import percentage, plain_number
+from core.charts import plain_number
+from core.wording import percentage
 
 register = template.Library()
 

@@ -11,8 +11,9 @@ import httpx
 from benchmarks.drills.audit import Comparison, audit
 from benchmarks.drills.product import PASSWORD, Product, is_alive, kill
 from benchmarks.drills.report import Report
-from benchmarks.drills.services import MailServer, Target, Tripwire, start_stack, wait_until
+from benchmarks.drills.services import MailServer, Target, Tripwire, start_stack
 from benchmarks.drills.traffic import Traffic
+from benchmarks.waiting import wait_until
 
 OUTAGE_SECONDS = 5
 RECOVERY_SECONDS = 150

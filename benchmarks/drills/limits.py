@@ -14,7 +14,8 @@ from benchmarks.drills.bodies import MIB, filled
 from benchmarks.drills.limit_cases import FORM, Case, bomb, form
 from benchmarks.drills.product import PATIENCE_SECONDS, Product
 from benchmarks.drills.report import Report
-from benchmarks.drills.services import LOOPBACK, start_stack, wait_until
+from benchmarks.drills.services import LOOPBACK, start_stack
+from benchmarks.waiting import wait_until
 
 MEMORY_CAP = 2048 * MIB
 # Of the web processes' CPU time.

@@ -15,8 +15,9 @@ import httpx
 import psutil
 import psycopg
 
-from benchmarks.drills.services import LOOPBACK, Service, wait_until
+from benchmarks.drills.services import LOOPBACK, Service
 from benchmarks.installation import TRACEJURY
+from benchmarks.waiting import wait_until
 
 PASSWORD = "a synthetic drill password"
 PATIENCE_SECONDS = 600

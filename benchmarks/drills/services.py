@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,15 +19,6 @@ from tests.support.stand_ins.langfuse import LangfuseStandIn
 from tests.support.stand_ins.loopback import Answer, Received
 
 LOOPBACK = "127.0.0.1"
-
-
-def wait_until(check: Callable[[], Any], seconds: float, *, pause: float = 0.1) -> bool:
-    deadline = time.monotonic() + seconds
-    while not check():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(pause)
-    return True
 
 
 class Service:

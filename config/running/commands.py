@@ -1,6 +1,7 @@
 """The commands that run until stopped. Django is set up before this module is imported."""
 
 import socket
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -23,8 +24,7 @@ def serve(listener: socket.socket) -> None:
         say("Preparing the database...", style="dim")
     migrate()
     agree_on_secret_key()
-    for unfinished_upload in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
-        unfinished_upload.unlink(missing_ok=True)
+    _remove_unfinished_uploads(idle_seconds=0)
     _welcome(listener)
     # A connection must not cross a fork.
     connections.close_all()
@@ -34,6 +34,8 @@ def serve(listener: socket.socket) -> None:
 
 def web(listener: socket.socket) -> None:
     _check_secret_key()
+    # Another web server on this folder may be receiving some.
+    _remove_unfinished_uploads(idle_seconds=3600)
     _say_where(listener)
     run_web(listener)
 
@@ -48,6 +50,13 @@ def worker(queues: list[str] | None) -> None:
 def beat() -> None:
     say("Running beat.")
     run_beat()
+
+
+def _remove_unfinished_uploads(*, idle_seconds: int) -> None:
+    for upload in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - upload.stat().st_mtime >= idle_seconds:
+                upload.unlink()
 
 
 def _check_secret_key() -> None:

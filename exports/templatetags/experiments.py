@@ -2,11 +2,13 @@ from typing import Any
 
 from django import template
 
+from core.wording import percentage
 from exports.models import Experiment
 from ingestion.explorer.state import explorer_url
 from ingestion.query.writing import all_of, term
 
 register = template.Library()
+register.filter(percentage)
 
 
 @register.simple_tag
@@ -19,10 +21,3 @@ def traces_url(experiment: Experiment, *field: str, value: Any = None) -> str:
 @register.filter
 def figure(number: float) -> str:
     return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
-
-
-@register.filter
-def percentage(share: float) -> str:
-    """It never rounds to all or none."""
-    rounded = round(min(max(share * 100, 0.1), 99.9) if 0 < share < 1 else share * 100, 1)
-    return f"{rounded:g}%"

@@ -17,10 +17,10 @@ from django import forms
 from django.db.models import Exists, OuterRef
 
 from accounts.models import Membership, Project
-from core.charts import Chart, Point, Series, percentage
+from core.charts import Chart, Point, Series
 from core.forms import require_valid
 from core.periods import Periods
-from core.wording import counted
+from core.wording import counted, percentage
 from ingestion.dashboard import slices
 from ingestion.dashboard.observations import Observation, observe
 from ingestion.dashboard.slices import Slice

@@ -131,7 +131,7 @@ def _insert_json(model: type[models.Model], rows: Sequence[Row], shared: Row) ->
 
 def _adapted(rows: Sequence[Row], shared: Row, adapters: Iterable[Adapter]) -> Iterator[tuple]:
     """A column at a time, so that most values pass through no Python code."""
-    columns = [*zip(*map(dict.values, rows), strict=True), *([each] for each in shared.values())]
+    columns = [*zip(*map(dict.values, rows), strict=True), *((each,) for each in shared.values())]
     adapted = [
         [None if each is None else adapter(each) for each in column] if adapter else column
         for column, adapter in zip(columns, adapters, strict=True)

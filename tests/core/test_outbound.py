@@ -232,3 +232,11 @@ def self_signed(host):
 def test_retry_after(stated, seconds):
     reply = outbound.Reply(httpx.URL(), 429, httpx.Headers({"Retry-After": stated}), b"")
     assert reply.retry_after == (seconds and timedelta(seconds=seconds))
+
+
+def test_a_refused_connection_is_told_in_words(closed_port, network, settings):
+    network.own.add(closed_port)
+    settings.TRACEJURY_ALLOWED_OUTBOUND_HOSTS = [f"127.0.0.1:{closed_port}"]
+    with pytest.raises(outbound.OutboundError) as refusal:
+        outbound.send("GET", f"http://127.0.0.1:{closed_port}")
+    assert str(refusal.value) == "Could not connect to 127.0.0.1: Connection refused."

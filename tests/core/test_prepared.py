@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 from django_scopes import ScopeError, scopes_disabled
 
@@ -47,6 +48,23 @@ def test_the_scope_of_each_call_binds_it(project, stranger):
         assert named(project.name) == []
     with outside_any_scope(), pytest.raises(ScopeError):
         named(project.name)
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite's driver keeps every plan")
+def test_postgresql_keeps_one_plan_that_sees_the_constants_and_none_of_the_values(project):
+    odd = "100% '$1' \\ %s"
+    Project.objects.create(name=odd)
+    either = Prepared(lambda name: Project.objects.filter(name__in=[name, odd]).order_by("id"))
+
+    for _ in range(10):
+        assert [each.name for each in either(project.name)] == [project.name, odd]
+        assert [each.name for each in either("' OR true --")] == [odd]
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT statement FROM pg_prepared_statements WHERE statement ~ '100%'")
+        [(statement,)] = cursor.fetchall()
+    assert project.name not in statement
+    assert str(project.organization_id) not in statement
 
 
 def test_an_argument_that_would_be_frozen_into_the_sql_is_refused(project):
