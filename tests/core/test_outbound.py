@@ -235,7 +235,7 @@ def test_retry_after(stated, seconds):
 
 
 def test_a_refused_connection_is_told_in_words(closed_port, network, settings):
-    network.own.add(closed_port)
+    network.own.add(("127.0.0.1", closed_port))
     settings.TRACEJURY_ALLOWED_OUTBOUND_HOSTS = [f"127.0.0.1:{closed_port}"]
     with pytest.raises(outbound.OutboundError) as refusal:
         outbound.send("GET", f"http://127.0.0.1:{closed_port}")
