@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 from django.core.cache import cache
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
-    "tests.support.browser",
     "tests.support.cast",
+    "tests.support.clock",
     "tests.support.datadog",
     "tests.support.server",
+    "tests.support.browser",
     "tests.accounts.fixtures",
     "tests.annotation.fixtures",
     "tests.annotation.screen",
@@ -18,7 +19,14 @@ pytest_plugins = [
     "tests.ingestion.fixtures",
 ]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=50,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 

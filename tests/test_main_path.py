@@ -12,7 +12,9 @@ QUESTION, ANSWER = "返品できますか?", "Yes, within **30 days**."
 
 
 def send_trace(url, key):
-    exporter = OTLPSpanExporter(f"{url}/v1/traces", headers={"Authorization": f"Bearer {key}"})
+    exporter = OTLPSpanExporter(
+        f"{url}/v1/traces", headers={"Authorization": f"Bearer {key}"}, timeout=60
+    )
     provider = TracerProvider()
     provider.add_span_processor(BatchSpanProcessor(exporter))
     tracer = provider.get_tracer("tests")

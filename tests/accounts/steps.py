@@ -1,12 +1,9 @@
 """What people do in a browser."""
 
 import re
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
-from django.db import connection
 from django.utils import timezone
 
 from tests.support.cast import PASSWORD
@@ -81,18 +78,3 @@ def through_provider(browser, query=""):
 
 def emails_of_members(person):
     return {member["email"] for member in person.api.all("/members")}
-
-
-def at_once(*actions):
-    """Run each in a thread with its own connection, from a common start."""
-    start = threading.Barrier(len(actions))
-
-    def run(action):
-        try:
-            start.wait()
-            return action()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(actions)) as threads:
-        return list(threads.map(run, actions))

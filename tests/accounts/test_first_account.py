@@ -2,9 +2,10 @@ import pytest
 
 from accounts.first_account import first_account_url
 from accounts.models import Organization, User
-from tests.accounts.steps import at_once, make_token, signed_in_as
+from tests.accounts.steps import make_token, signed_in_as
 from tests.support.cast import PASSWORD
 from tests.support.clients import PageClient, text_of
+from tests.support.threads import at_once
 
 pytestmark = pytest.mark.django_db
 

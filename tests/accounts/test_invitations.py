@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from accounts.models import Invitation, User
 from tests.accounts.steps import (
-    at_once,
     copied_link,
     emails_of_members,
     join,
@@ -15,6 +14,7 @@ from tests.accounts.steps import (
 )
 from tests.support.cast import PASSWORD
 from tests.support.clients import PageClient, errors_of, html, text_of
+from tests.support.threads import at_once
 
 NEW = "new@example.com"
 

@@ -3,7 +3,6 @@ import email.policy
 import socket
 from datetime import timedelta
 
-import httpx
 import pytest
 import time_machine
 from aiosmtpd.controller import Controller
@@ -14,9 +13,10 @@ from django.utils import timezone
 from accounts.mail import queue_mail
 from accounts.models import OutgoingMail
 from accounts.tasks import send_due_mail
-from tests.accounts.steps import at_once, copied_link
+from tests.accounts.steps import copied_link
 from tests.support.clients import PageClient
 from tests.support.server import eventually
+from tests.support.threads import at_once
 
 
 class MailServer:
@@ -31,7 +31,7 @@ class MailServer:
 
     def start(self):
         self.reservation.close()
-        self.controller = Controller(self, hostname="127.0.0.1", port=self.port)
+        self.controller = Controller(self, hostname="127.0.0.1", port=self.port, ready_timeout=60)
         self.controller.start()
 
     def close(self):
@@ -124,8 +124,10 @@ def test_a_change_that_is_undone_sends_nothing(smtp):
 @pytest.mark.django_db
 def test_retries_slow_down_but_never_stop_while_the_server_is_down(stopped_smtp):
     queue("a@example.com")
+    queued_at = timezone.now()
     for seconds, attempts in [(0, 1), (3, 1), (6, 2), (13, 2), (17, 3), (86_400 * 30, 4)]:
-        sweep_after(seconds=seconds)
+        with time_machine.travel(queued_at + timedelta(seconds=seconds), tick=False):
+            send_due_mail()
         assert OutgoingMail.objects.get().attempts == attempts
 
     stopped_smtp.start()
@@ -187,11 +189,11 @@ def test_one_click_unsubscribes_and_a_look_does_not(smtp, member):
 @pytest.mark.server
 def test_the_real_worker_delivers_once_the_mail_server_is_back(stopped_smtp, start_server):
     server = start_server(env={"EMAIL_URL": f"smtp://127.0.0.1:{stopped_smtp.port}"})
-    headers = {"Authorization": f"Bearer {server.bootstrap()['api_token']}"}
+    token = server.bootstrap()["api_token"]
     addresses = ["a@example.com", "b@example.com"]
     body = {"emails": addresses}
 
-    httpx.post(f"{server.url}/api/v1/invitations", json=body, headers=headers).raise_for_status()
+    server.post("/api/v1/invitations", token, json=body).raise_for_status()
     eventually(lambda: "was not sent" in server.output)
     stopped_smtp.start()
 

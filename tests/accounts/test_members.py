@@ -4,8 +4,9 @@ from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Membership, Role, User
 from accounts.signals import member_removed, role_changed
-from tests.accounts.steps import at_once, copied_link, emails_of_members, make_token
+from tests.accounts.steps import copied_link, emails_of_members, make_token
 from tests.support.clients import errors_of, text_of
+from tests.support.threads import at_once
 
 
 @pytest.fixture

@@ -41,6 +41,11 @@ def expect_item(page, position):
     page.wait_for_load_state()
 
 
+def expect_laid_out(page):
+    """Until its first frame has been drawn, the screen only guesses how tall its steps are."""
+    expect(page.locator("[data-review]:not(.arriving)")).to_be_attached()
+
+
 def own(person, item):
     mine = read(person, item)["my_review"]
     return mine and (mine["state"], mine["answers"])

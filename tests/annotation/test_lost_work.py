@@ -32,7 +32,7 @@ def test_a_reload_or_a_closed_tab_loses_nothing_and_deleted_text_stays_deleted(m
 
     note(page).fill("Last words")
     page.close(run_before_unload=True)
-    eventually(lambda: own(member, item) == ("draft", values(note="Last words")), seconds=15)
+    eventually(lambda: own(member, item) == ("draft", values(note="Last words")))
 
 
 def test_work_outlasts_a_lost_connection_a_failing_server_and_an_expired_login(
@@ -74,7 +74,9 @@ def test_work_outlasts_a_lost_connection_a_failing_server_and_an_expired_login(
 def test_two_tabs_never_overwrite_each_other_and_saved_means_saved(member, item, start):
     first = start(item.queue, with_clock=True)
     second = first.context.new_page()
-    second.goto(first.url)
+    # If its first sign of life were answered after the other tab's save, this one would reload.
+    with second.expect_response("**/move"):
+        second.goto(first.url)
 
     for ahead, behind, button, kept in [
         (first, second, "Keep what is here", "Behind"),

@@ -1,18 +1,19 @@
 """Leases, and the order in which work is handed out."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 import time_machine
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
 
 from annotation.models import Item, Review
 from tests.annotation.fixtures import give, items_of, read, review, take_next
 from tests.support.clients import text_of
+from tests.support.threads import at_once
 
 
 def minutes_later(minutes):
@@ -168,17 +169,6 @@ def test_the_database_refuses_a_lease_beyond_the_slots(member, item):
         Item.objects.filter(id=item.id).update(free_slots=F("free_slots") - 1)
 
 
-def in_threads(work, arguments):
-    def run(argument):
-        try:
-            return work(argument)
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(arguments)) as pool:
-        return list(pool.map(run, arguments))
-
-
 @pytest.mark.django_db(transaction=True)
 def test_twenty_reviewers_drain_a_two_reviewer_queue_exactly(add_person, add_queue):
     queue = add_queue(items=60, reviewers_per_item=2)
@@ -190,7 +180,7 @@ def test_twenty_reviewers_drain_a_two_reviewer_queue_exactly(add_person, add_que
             assert client.put(f"/items/{served.json()['id']}/review", body).status_code == 200
         return served.status_code
 
-    assert set(in_threads(drain, clients)) == {204}
+    assert set(at_once(*(partial(drain, client) for client in clients))) == {204}
 
     pairs = list(queue.reviews.values_list("item", "user"))
     assert len(set(pairs)) == len(pairs) == 120
@@ -204,9 +194,7 @@ def test_one_person_asking_twice_at_once_holds_one_item(member, add_queue):
     queue = add_queue(items=6)
     clients = [type(member.api)(member.token) for _ in range(6)]
 
-    served = in_threads(
-        lambda client: client.post(f"/queues/{queue.id}/next").json()["id"], clients
-    )
+    served = at_once(*(partial(client.post, f"/queues/{queue.id}/next") for client in clients))
 
-    assert len(set(served)) == 1
+    assert len({reply.json()["id"] for reply in served}) == 1
     assert queue.items.filter(free_slots=1).count() == 5

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.annotation.fixtures import RUBRIC, items_of, values
-from tests.annotation.screen import expect_item, note, own, status
+from tests.annotation.screen import expect_item, expect_laid_out, note, own, status
 
 pytestmark = pytest.mark.browser
 
@@ -58,6 +58,7 @@ def test_questions_and_trace_stay_in_view_and_a_comment_leads_back_to_its_step(
     page.goto(queue.get_absolute_url())
     page.get_by_role("button", name="Start reviewing").click()
     expect_item(page, 1)
+    expect_laid_out(page)
 
     for width in (1440, 820):
         page.set_viewport_size({"width": width, "height": 800})

@@ -2,7 +2,6 @@ import json
 import socket
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 
 pytestmark = [pytest.mark.server, pytest.mark.one_stack]
@@ -21,16 +20,15 @@ def send_in_chunks(server, tenant):
         # httpx sends what it cannot measure with Transfer-Encoding: chunked.
         chunks = (body[start : start + 100_000] for start in range(0, len(body), 100_000))
         headers = {"X-API-Key": tenant["ingest_key"], "Content-Type": content_type}
-        return httpx.post(f"{server.url}/v1/traces", content=chunks, headers=headers, timeout=60)
+        return server.post("/v1/traces", content=chunks, headers=headers)
 
     return send
 
 
 @pytest.fixture
 def is_stored(server, tenant):
-    url = f"{server.url}/api/v1/projects/{tenant['project_id']}/traces"
-    headers = {"Authorization": f"Bearer {tenant['api_token']}"}
-    return lambda size: httpx.get(f"{url}/{size:032x}", headers=headers).status_code == 200
+    path = f"/api/v1/projects/{tenant['project_id']}/traces"
+    return lambda size: server.get(f"{path}/{size:032x}", tenant["api_token"]).status_code == 200
 
 
 def body_of(size):

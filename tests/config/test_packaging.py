@@ -7,7 +7,6 @@ import sys
 import sysconfig
 from pathlib import Path
 
-import httpx
 import pytest
 
 pytestmark = [pytest.mark.server, pytest.mark.one_stack]
@@ -38,12 +37,12 @@ def test_the_wheel_serves_pages_and_their_files_from_any_folder(installed, new_s
     where = server.run("shell", "--no-imports", "-c", "import core; print(core.__file__)").stdout
     assert where.startswith(str(installed.parents[1]))
 
-    with httpx.Client(base_url=server.url, follow_redirects=True) as client:
+    with server.client(follow_redirects=True) as client:
         pages = [client.get(path).raise_for_status().text for path in ("/", "/api/v1/docs")]
         files = set(re.findall(r'"(/static/[^"]+)"', "".join(pages)))
         assert {".css", ".js", ".svg"} <= {Path(file).suffix for file in files}
         assert {client.get(file).status_code for file in files} == {200}
         token = {"Authorization": f"Bearer {server.bootstrap()['api_token']}"}
-        sample = client.post("/api/v1/sample-project", headers=token, timeout=60).json()
+        sample = client.post("/api/v1/sample-project", headers=token).json()
         project = client.get(f"/api/v1/projects/{sample['project_id']}", headers=token).json()
         assert project["trace_count"] > 24

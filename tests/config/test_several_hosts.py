@@ -5,7 +5,6 @@ import os
 import random
 from datetime import timedelta
 
-import httpx
 import pytest
 import time_machine
 from django.core.files.base import ContentFile
@@ -184,13 +183,12 @@ def test_a_web_server_and_a_worker_on_two_hosts(new_server, endpoint, tmp_path):
     assert "the same TRACEJURY_SECRET_KEY" in worker.run("worker", check=False).stderr
     worker.env["TRACEJURY_SECRET_KEY"] = (web.data_dir / "secret_key").read_text()
 
-    token = {"Authorization": f"Bearer {account['api_token']}"}
-    project = f"{web.url}/api/v1/projects/{account['project_id']}"
+    project = f"/projects/{account['project_id']}"
     worker.launch("worker")
     try:
-        httpx.post(f"{project}/imports", files={"files": TRACES}, headers=token, timeout=60)
-        eventually(lambda: httpx.get(project, headers=token).json()["span_count"] == 3)
-        with httpx.Client(base_url=f"{web.url}/api/v1", headers=token, timeout=60) as api:
+        with web.client("/api/v1", account["api_token"]) as api:
+            api.post(f"{project}/imports", files={"files": TRACES})
+            eventually(lambda: api.get(project).json()["span_count"] == 3)
             queue = ok(api.post(f"{project}/queues", json={"name": "Queue"}))["id"]
             export = ok(api.post(f"/queues/{queue}/exports", json={"format": "csv"}))["id"]
             eventually(lambda: api.get(f"/exports/{export}").json()["state"] == "done")
@@ -199,7 +197,7 @@ def test_a_web_server_and_a_worker_on_two_hosts(new_server, endpoint, tmp_path):
     finally:
         worker.stop()
 
-    scraped = httpx.get(f"{web.url}/metrics", headers={"Authorization": f"Bearer {TOKEN}"})
+    scraped = web.get("/metrics", TOKEN)
     samples = samples_in(scraped.text)
     assert samples["tracejury_intake_total", "new_spans", "Files"] == 3
     assert [samples["tracejury_running", part] for part in ("long", "beat")] == [1, 0]

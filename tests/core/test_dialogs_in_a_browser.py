@@ -15,4 +15,4 @@ def test_a_dialog_can_be_submitted_the_moment_it_shows(browse, owner, project, t
     page.get_by_label("Name of the new queue").fill("Returns")
     page.keyboard.press("Enter")
 
-    expect(page.get_by_role("heading", name="Returns")).to_be_visible(timeout=10_000)
+    expect(page.get_by_role("heading", name="Returns")).to_be_visible()

@@ -3,7 +3,6 @@
 import json
 from functools import partial
 
-import httpx
 import pytest
 
 from tests.datadog_api.helpers import body
@@ -38,9 +37,7 @@ def test_from_traces_to_reviews_to_an_experiment_and_back(server, closed_port, t
     member = server.bootstrap(org=owner["org"], role="member")
     project_id, key, token = owner["project_id"], owner["ingest_key"], owner["api_token"]
     run = partial(run_as_documented, server, key, closed_port, tmp_path, "Datadog")
-    api = httpx.Client(
-        base_url=f"{server.url}/api/v1", headers={"Authorization": f"Bearer {token}"}, timeout=60
-    )
+    api = server.client("/api/v1", token)
     request.addfinalizer(api.close)
 
     def read(path, **query):

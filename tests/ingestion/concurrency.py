@@ -1,22 +1,14 @@
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
-
-from django.db import connection
+from functools import partial
 
 from accounts.tenancy import tenant_scope
+from tests.support import threads
 
 
 def at_once(project, jobs):
-    """Run each job in its own thread and connection, and return their results."""
-    start = Barrier(len(jobs))
+    """Each job runs in the scope of the project's organization."""
 
     def run(job):
-        try:
-            with tenant_scope(project.organization_id):
-                start.wait()
-                return job()
-        finally:
-            connection.close()
+        with tenant_scope(project.organization_id):
+            return job()
 
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return list(pool.map(run, jobs))
+    return threads.at_once(*(partial(run, job) for job in jobs))

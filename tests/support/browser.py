@@ -1,12 +1,50 @@
 import os
 import shutil
+from threading import current_thread
 
 import pytest
+from django.core.signals import request_finished, request_started
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=15_000)
+from tests.support.server import eventually
+
+TIMEOUT_MS = 30_000
+expect.set_options(timeout=TIMEOUT_MS)
 
 QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+# A page shows its buttons before its scripts have run, and a click on one would then be lost.
+# Playwright holds a click back for as long as its target takes no pointer events.
+NO_CLICKS_UNTIL_LOADED = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("* { pointer-events: none !important }");
+  document.adoptedStyleSheets.push(sheet);
+  addEventListener("load", () => sheet.replaceSync(""));
+}"""
+
+
+@pytest.fixture(autouse=True)
+def live_requests_end_with_their_test(request):
+    """The live server goes on with what a closed page has asked, and would do so while the
+    database is being emptied, or during the next test."""
+    if "live_server" not in request.fixturenames:
+        yield
+        return
+    request.getfixturevalue("transactional_db")
+    answering = set()
+
+    def begin(**_):
+        answering.add(current_thread())
+
+    def end(**_):
+        answering.discard(current_thread())
+
+    request_started.connect(begin)
+    request_finished.connect(end)
+    yield
+    eventually(lambda: answering <= {current_thread()})
+    request_started.disconnect(begin)
+    request_finished.disconnect(end)
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +69,8 @@ def new_page(chromium):
 
     def open_page(base_url):
         context = chromium.new_context(base_url=base_url, viewport={"width": 1440, "height": 900})
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(TIMEOUT_MS)
+        context.add_init_script(NO_CLICKS_UNTIL_LOADED)
         context.on("weberror", lambda error: faults.append(str(error.error)))
         context.on("console", note_policy_violation)
         contexts.append(context)

@@ -24,5 +24,5 @@ def s3_server():
 
 def new_bucket(endpoint):
     name = uuid4().hex
-    httpx.put(f"{endpoint}/{name}", trust_env=False).raise_for_status()
+    httpx.put(f"{endpoint}/{name}", trust_env=False, timeout=60).raise_for_status()
     return name

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
+from functools import partialmethod
 from pathlib import Path
 from urllib.parse import urlsplit
 from uuid import uuid4
@@ -102,8 +103,20 @@ class Server:
             return re.search(r"is running at .*:(\d+)\n", self.output)
 
         self.url = f"http://127.0.0.1:{eventually(announced_port)[1]}"
-        httpx.get(f"{self.url}/healthz", timeout=60).raise_for_status()
+        self.get("/healthz").raise_for_status()
         return self
+
+    def client(self, path="", secret=None, **options):
+        """For what lies under a path. It waits longer than httpx's own five seconds, which a
+        process's first request can take on a busy machine."""
+        headers = {"Authorization": f"Bearer {secret}"} if secret else {}
+        return httpx.Client(base_url=self.url + path, headers=headers, timeout=60, **options)
+
+    def request(self, method, path, secret=None, **options):
+        with self.client(secret=secret) as client:
+            return client.request(method, path, **options)
+
+    get, post = partialmethod(request, "GET"), partialmethod(request, "POST")
 
     def stop(self):
         if self.process and self.process.poll() is None:

@@ -108,4 +108,4 @@ def test_html_draws_but_runs_and_reaches_nothing(
         # Unguarded, the same markup does reach the listener.
         page.goto(f"{listener.url}/unguarded")
         page.set_content(LOADING.replace("HOST", listener.url))
-        eventually(lambda: listener.paths >= EXPECTED, seconds=15)
+        eventually(lambda: listener.paths >= EXPECTED)

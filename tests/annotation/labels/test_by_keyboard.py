@@ -12,7 +12,7 @@ from annotation.items.adding import add_pairs
 from annotation.reviews import moves
 from ingestion.signals.store import store_signals
 from tests.annotation.fixtures import items_of, values
-from tests.annotation.screen import expect_item, own, status
+from tests.annotation.screen import expect_item, expect_laid_out, own, status
 from tests.ingestion.builders import ANSWER, evaluation
 from tests.support.server import eventually
 
@@ -189,6 +189,7 @@ def test_a_pair_stands_side_by_side_on_a_tablet_and_is_stored_for_the_side_that_
     monkeypatch.setattr(Lens, "while_reviewing", lambda *_: Lens(swapped=True))
     page = start(queue)
     page.set_viewport_size({"width": 820, "height": 1100})
+    expect_laid_out(page)
     page.get_by_role("main").evaluate("pane => pane.scrollTop = pane.scrollHeight")
     a, b = (page.get_by_text(f"Stored as {side}") for side in "AB")
     for each in (a, b, page.get_by_role("button", name="Submit")):

@@ -1,8 +1,6 @@
 from datetime import timedelta
 
 import pytest
-import time_machine
-from django.utils import timezone
 
 from annotation import tasks
 from annotation.models import Rule
@@ -56,7 +54,7 @@ def arrive(project):
 
 
 @pytest.fixture
-def work():
+def work(clock):
     """Lets seconds pass, and then runs the sweeps as a worker would."""
 
     def run(seconds=5):
@@ -68,8 +66,7 @@ def work():
             tasks.run_backfills()
             tasks.rank_items()
 
-    with time_machine.travel(timezone.now()) as clock:
-        yield run
+    return run
 
 
 def queued(queue):

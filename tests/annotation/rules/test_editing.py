@@ -70,6 +70,7 @@ def test_a_rule_can_be_sent_back_as_it_was_read_and_given_another_queue(
     assert queued(other) == ids
 
 
+@pytest.mark.usefixtures("midday")
 def test_the_preview_averages_over_the_days_that_the_project_has(owner, project, arrive):
     def days_ago(days):
         return int(timezone.now().timestamp() - days * 86_400) * 10**9

@@ -2,7 +2,6 @@ import subprocess
 from contextlib import ExitStack
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
 from annotation.rules.taking import is_drawn
@@ -14,8 +13,8 @@ MATCHES = [f"{0xA << 100 | n:032x}" for n in range(10_000)]
 
 
 class Api:
-    def __init__(self, url, account):
-        self.client, self.account = httpx.Client(base_url=url, timeout=60), account
+    def __init__(self, server, account):
+        self.client, self.account = server.client(), account
         self.project = f"/api/v1/projects/{account['project_id']}"
 
     def call(self, path, body=None, key="api_token"):
@@ -72,7 +71,7 @@ def launch(web_only):
 @pytest.fixture
 def api(web_only):
     account = web_only.bootstrap()
-    api = Api(web_only.start(command="web").url, account)
+    api = Api(web_only.start(command="web"), account)
     with api.client:
         yield api
 
@@ -99,8 +98,9 @@ def test_rules_with_two_real_workers_that_are_killed_midway(api, launch):
     eventually(lambda: api.count(tenth) >= len(expected), seconds=180)
 
     assert api.queued(tenth) == expected
+    # Each rule goes through the traces at its own pace.
+    eventually(lambda: api.count(capped, "state") == "paused" and api.count(thumbs))
     assert len(api.queued(capped)) == 150
-    assert api.count(capped, "state") == "paused"
     assert api.queued(thumbs) == [EARLY]
     for trace_id in (OLDER, EARLY, LATE):
         api.thumbs_down(trace_id)

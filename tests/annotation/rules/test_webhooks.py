@@ -9,6 +9,7 @@ from annotation.rules import to_webhook
 from tests.annotation.fixtures import confirmed
 from tests.annotation.rules.fixtures import shown
 from tests.support.clients import html, text_of
+from tests.support.clock import stop
 from tests.support.stand_ins.connecting import start
 from tests.support.stand_ins.loopback import Answer, Loopback
 
@@ -106,10 +107,13 @@ def test_retry_after_holds_back_every_call(admin, add_hook, arrive, receiver, se
     assert (shown(admin, rule)["trouble"], Delivery.objects.count()) == ("", 0)
 
 
-def test_failures_back_off_are_given_up_and_can_be_retried(admin, add_hook, arrive, receiver, send):
+def test_failures_back_off_are_given_up_and_can_be_retried(
+    admin, add_hook, arrive, receiver, send, clock
+):
     rule, _ = add_hook()
     receiver.intercept = lambda _: Answer(status=500)
     arrive()
+    stop(clock)
     tries = []
     for seconds in (5, 6, 6, 6, 4 * 86_400, 86_400):
         send(seconds)

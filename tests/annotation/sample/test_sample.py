@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 from django.urls import reverse
 
@@ -101,11 +100,10 @@ def test_loading_again_puts_back_a_deleted_queue(owner):
 
 @pytest.mark.server
 def test_simultaneous_presses_make_one_project_and_one_queue(server):
-    headers = {"Authorization": f"Bearer {server.bootstrap()['api_token']}"}
+    token = server.bootstrap()["api_token"]
 
     def press(_):
-        response = httpx.post(f"{server.url}/api/v1/sample-project", headers=headers, timeout=60)
-        return response.raise_for_status().text
+        return server.post("/api/v1/sample-project", token).raise_for_status().text
 
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(press, range(4)))) == 1

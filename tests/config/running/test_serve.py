@@ -4,7 +4,6 @@ import socket
 import stat
 from urllib.parse import urlsplit
 
-import httpx
 import pytest
 
 from tests.support.processes import family_of, kill_parts, living, parts_of
@@ -36,8 +35,8 @@ def test_a_first_start_is_quiet_private_and_offers_the_first_account(new_server)
     server.start()
 
     link = re.search(rf"^ +({server.url}/\S+)$", server.output, re.MULTILINE)[1]
-    assert 'type="password"' in httpx.get(link).text
-    assert httpx.get(f"{server.url}/readyz").text == "ok\n"
+    assert 'type="password"' in server.get(link).text
+    assert server.get("/readyz").text == "ok\n"
     family = whole_family(server)
     server.process.send_signal(signal.SIGINT)
 
@@ -64,7 +63,7 @@ def test_killed_parts_come_back_and_a_killed_server_leaves_nothing_behind(start_
     kill_parts(server)
 
     second_family = whole_family(server)
-    assert httpx.get(f"{server.url}/readyz", timeout=30).status_code == 200
+    assert server.get("/readyz").status_code == 200
     assert server.output.count("Starting it again") == 5
 
     server.process.kill()
@@ -88,7 +87,7 @@ def test_a_second_server_on_one_folder_names_the_first(server):
     assert (
         f"already running on {server.data_dir}, as process {server.process.pid}." in refused.stderr
     )
-    assert httpx.get(f"{server.url}/readyz").status_code == 200
+    assert server.get("/readyz").status_code == 200
 
 
 def test_a_port_in_use_is_named(new_server):
@@ -105,7 +104,7 @@ def test_listening_everywhere_accepts_this_machines_names_and_no_others(new_serv
     announced = urlsplit(re.search(r"running at (\S+),", server.output)[1])
 
     def status(host):
-        return httpx.get(f"{server.url}/api/v1/docs", headers={"Host": host}).status_code
+        return server.get("/api/v1/docs", headers={"Host": host}).status_code
 
     assert announced.hostname != "0.0.0.0"
     assert [status(announced.netloc), status(socket.gethostname()), status("localhost")] == [
@@ -122,7 +121,7 @@ def test_behind_an_https_proxy(new_server):
     )
     proxied = {"Host": "reviews.example.com", "X-Forwarded-Proto": "https"}
 
-    with httpx.Client(base_url=server.url) as client:
+    with server.client() as client:
         assert client.get("/healthz", headers={"Host": "10.1.2.3"}).status_code == 200
         unmigrated = client.get("/readyz")
         assert (unmigrated.status_code, "migrate" in unmigrated.text) == (503, True)

@@ -51,6 +51,9 @@ def start(monkeypatch):
     monkeypatch.setattr(turns, "_senders", {})
     monkeypatch.setattr(turns, "FOR_A_SEAT", turns.Patience(60, 30, 0))
     monkeypatch.setattr(turns, "FOR_A_TURN", turns.Patience(60, 0, 0))
+    # Neither may run out while a test is waiting for the processor.
+    monkeypatch.setattr(turns, "COMPANY_SECONDS", 600)
+    monkeypatch.setattr(turns, "FLOOD_SECONDS", 600)
     requests = []
 
     def start(sender, size=1000, *, queued_for=0):
@@ -106,8 +109,7 @@ def test_once_people_are_here_a_second_large_body_is_refused(start):
     assert start(QUIET, 32 * MIB).outcome == 200
 
 
-def test_on_sqlite_a_flood_in_company_rests_after_each_body(start, monkeypatch, settings):
-    monkeypatch.setattr(turns, "FLOOD_SECONDS", 600)
+def test_on_sqlite_a_flood_in_company_rests_after_each_body(start, settings):
     settings.TRACEJURY_WEB_PROCESSES = 10**9
     turns.note_presence("people")
     first = start(LOUD, 2 * MIB)

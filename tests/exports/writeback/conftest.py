@@ -1,8 +1,6 @@
 from datetime import timedelta
 
 import pytest
-import time_machine
-from django.utils import timezone
 
 from annotation.outbox.sending import due_outboxes, send_due
 from exports.models import WriteBack
@@ -25,7 +23,7 @@ PASS = {"name": "pass", "type": "boolean"}
 
 
 @pytest.fixture
-def work(organization):
+def work(organization, clock):
     """`work(seconds=6)` lets that time pass, then does all that workers would."""
 
     def run(*, polling=False, **passed):
@@ -39,8 +37,7 @@ def work(organization):
         for connection in Connection.objects.all() if polling else ():
             poll(organization.id, connection.id)
 
-    with time_machine.travel(timezone.now()) as clock:
-        yield run
+    return run
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 from itertools import count
 from threading import Event
 
-import httpx
 import pytest
 
 from tests.support.processes import kill_parts
@@ -21,9 +20,7 @@ SETTINGS = {"TRACEJURY_OUTBOUND_TIMEOUT_SECONDS": "4", "TRACEJURY_POLL_LEASE_SEC
 
 def caller(server, account):
     def call(method, path, body=None):
-        headers = {"Authorization": f"Bearer {account['api_token']}"}
-        url = f"{server.url}/api/v1{path}"
-        reply = httpx.request(method, url, json=body, headers=headers, timeout=60)
+        reply = server.request(method, f"/api/v1{path}", account["api_token"], json=body)
         return reply.raise_for_status().content and reply.json()
 
     return call

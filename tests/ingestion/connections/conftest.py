@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-import time_machine
 from django.utils import timezone
 
 from ingestion import tasks
@@ -61,7 +60,7 @@ def connect(admin, project):
 
 
 @pytest.fixture
-def beat(db, django_capture_on_commit_callbacks):
+def beat(db, clock, django_capture_on_commit_callbacks):
     """`beat(minutes=2)` lets that time pass, then runs the sweep and the tasks that it wakes."""
 
     def tick(**passed):
@@ -69,8 +68,7 @@ def beat(db, django_capture_on_commit_callbacks):
         with outside_any_scope(), django_capture_on_commit_callbacks(execute=True):
             tasks.wake_due_connections()
 
-    with time_machine.travel(timezone.now()) as clock:
-        yield tick
+    return tick
 
 
 @pytest.fixture

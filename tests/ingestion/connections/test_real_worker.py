@@ -25,10 +25,9 @@ def test_beat_finishes_the_poll_of_a_killed_worker(new_server, langfuse, ago):
     env = {"TRACEJURY_ALLOWED_OUTBOUND_HOSTS": langfuse.host, "TRACEJURY_POLL_LEASE_SECONDS": "4"}
     server = new_server(env).start()
     account = server.bootstrap()
-    with httpx.Client(
-        base_url=f"{server.url}/api/v1/projects/{account['project_id']}",
-        headers={"Authorization": f"Bearer {account['api_token']}"},
-        timeout=60,
+    with server.client(
+        f"/api/v1/projects/{account['project_id']}",
+        account["api_token"],
         limits=httpx.Limits(max_keepalive_connections=0),
     ) as api:
         body = connection_to(langfuse, import_from=ago(hours=1).isoformat())

@@ -13,6 +13,8 @@ from tests.ingestion.builders import evaluation, span
 from tests.ingestion.concurrency import at_once
 from tests.support.clients import text_of
 
+pytestmark = pytest.mark.usefixtures("midday")
+
 
 def test_what_arrived_and_what_was_left_out_by_source(project, member, client, ingest_secret):
     left_out = [

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 
-import httpx
 import pytest
 from bs4 import BeautifulSoup
 
@@ -24,13 +23,12 @@ def bearer(secret):
 
 
 def get(server, tenant, path=""):
-    url = f"{server.url}/api/v1/projects/{tenant['project_id']}{path}"
-    return httpx.get(url, headers=bearer(tenant["api_token"]), timeout=60).json()
+    return server.get(f"/api/v1/projects/{tenant['project_id']}{path}", tenant["api_token"]).json()
 
 
 def send(server, tenant, content, **headers):
-    headers |= bearer(tenant["ingest_key"]) | {"Content-Type": "application/json"}
-    return httpx.post(f"{server.url}/v1/traces", content=content, headers=headers, timeout=60)
+    headers |= {"Content-Type": "application/json"}
+    return server.post("/v1/traces", tenant["ingest_key"], content=content, headers=headers)
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +68,9 @@ def test_the_snippets_of_the_empty_project_work_as_shown(server, tenant, project
 
 
 def test_the_worker_imports_an_upload(server, tenant):
-    url = f"{server.url}/api/v1/projects/{tenant['project_id']}/imports"
+    path = f"/api/v1/projects/{tenant['project_id']}/imports"
     files = {"files": ("chats.jsonl", chat_lines(3))}
-    httpx.post(url, files=files, headers=bearer(tenant["api_token"]), timeout=60).raise_for_status()
+    server.post(path, tenant["api_token"], files=files).raise_for_status()
     assert eventually(lambda: get(server, tenant, "/imports")["results"][0]["traces"]) == 3
 
 

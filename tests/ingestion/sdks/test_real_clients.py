@@ -3,7 +3,6 @@
 import re
 from functools import partial
 
-import httpx
 import pytest
 
 from tests.ingestion.sdks.documented import run_as_documented
@@ -15,8 +14,7 @@ pytestmark = [pytest.mark.server, pytest.mark.one_stack]
 
 @pytest.fixture(scope="module")
 def api(server):
-    headers = {"Authorization": f"Bearer {server.bootstrap()['api_token']}"}
-    with httpx.Client(base_url=f"{server.url}/api/v1", headers=headers, timeout=60) as client:
+    with server.client("/api/v1", server.bootstrap()["api_token"]) as client:
         yield client
 
 
@@ -131,12 +129,12 @@ def test_opentelemetry_log_exporter(run, read):
 
 
 def test_a_webhook_key_in_the_query_reaches_no_log(server, account):
-    url, key = f"{server.url}/api/webhooks/langsmith", account["ingest_key"]
+    key = account["ingest_key"]
 
-    def status(**body):
-        return httpx.post(url, params={"key": key}, timeout=60, **body).status_code
+    def status(**sent):
+        return server.post("/api/webhooks/langsmith", params={"key": key}, **sent).status_code
 
     assert (status(json={"runs": []}), status(content="{")) == (200, 400)
-    assert httpx.post(url, params={"key": key}, headers={"Host": "other.test"}).status_code == 400
+    assert status(headers={"Host": "other.test"}) == 400
     assert "Refused a request for a host" in server.output
     assert key not in server.output

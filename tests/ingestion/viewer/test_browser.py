@@ -108,5 +108,5 @@ def test_chosen_files_are_uploaded_unless_too_large(project, member, browse, set
     for content, shown in [(chat * 3, "too much for one upload"), (chat, "1 trace")]:
         file = {"name": "chat.json", "mimeType": "application/json", "buffer": content}
         page.get_by_label("Trace files").set_input_files(file)
-        expect(page.get_by_text(shown)).to_be_visible(timeout=15_000)
+        expect(page.get_by_text(shown)).to_be_visible()
     assert project.imports.count() == 1

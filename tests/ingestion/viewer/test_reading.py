@@ -14,6 +14,7 @@ from ingestion.traces.store import store_spans
 from ingestion.viewer.values import PREVIEW, Renderer
 from tests.ingestion.builders import START, conversation, evaluation, span
 from tests.support.clients import html
+from tests.support.server import eventually
 
 DIFF = "--- a/q.sql\n+++ b/q.sql\n@@ -1,2 +1,2 @@\n--- old <note>\n+-- new\n kept\n"
 PIXEL = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
@@ -117,7 +118,7 @@ def test_finding_reaches_what_has_not_loaded(project, member, browse):
     page = browse(member)
     page.goto(f"/projects/{project.id}/traces/t1")
     position = page.locator("[data-position]")
-    marked = """() => [...CSS.highlights.get("match")].map((range) => {
+    marked = """() => [...(CSS.highlights.get("match") ?? [])].map((range) => {
         const { top } = range.getBoundingClientRect();
         return [String(range), top > 0 && top < innerHeight];
     })"""
@@ -126,7 +127,8 @@ def test_finding_reaches_what_has_not_loaded(project, member, browse):
     page.keyboard.type("needle (1)")
     for number, text in enumerate(["Needle (1)", "needle (1)", "needle (1)"], 1):
         expect(position).to_have_text(f"Match {number} of 3")
-        assert page.evaluate(marked) == [[text, True]]
+        # A pause in the typing starts a search for what has been typed so far.
+        eventually(lambda text=text: page.evaluate(marked) == [[text, True]])
         if number < 3:
             page.keyboard.press("Enter")
     expect(page.locator('.span-details [data-piece="metadata"]')).to_be_visible()

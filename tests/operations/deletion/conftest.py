@@ -1,8 +1,6 @@
 from datetime import timedelta
 
 import pytest
-import time_machine
-from django.utils import timezone
 
 from operations import tasks
 from tests.support.clients import outside_any_scope
@@ -21,7 +19,7 @@ def left_to_worker(monkeypatch, without_rests):
 
 
 @pytest.fixture
-def work():
+def work(clock):
     """Lets time pass, by default more than a lease, and then runs the sweeps as a worker would."""
 
     def run(**passed):
@@ -30,5 +28,4 @@ def work():
             tasks.resume_deletions()
             tasks.apply_retention()
 
-    with time_machine.travel(timezone.now()) as clock:
-        yield run
+    return run
