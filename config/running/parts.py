@@ -11,6 +11,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication
 
 from celery import signals
+from celery.apps.worker import Worker
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.core.servers.basehttp import get_internal_wsgi_application
@@ -84,6 +85,13 @@ def run_web(listener: socket.socket) -> None:
     WebServer(listener).run()
 
 
+class _Worker(Worker):
+    def install_platform_tweaks(self, worker: Any) -> None:
+        super().install_platform_tweaks(worker)
+        # Until it is ready it has no task to finish, and Celery's handler prints to the terminal.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
 def run_worker(queue: str) -> None:
     # Celery warns of root because a pickled message can run code. We accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
@@ -91,7 +99,8 @@ def run_worker(queue: str) -> None:
     signals.worker_ready.connect(_exit_on_sigterm)
     signals.worker_shutdown.connect(_save_last_counts)
     pulse.start_in_worker(queue)
-    app.Worker(
+    _Worker(
+        app=app,
         hostname=f"{queue}@{socket.gethostname()}",
         queues=[queue],
         pool="threads",
