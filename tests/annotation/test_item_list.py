@@ -98,7 +98,7 @@ def test_query_counts_are_pinned_and_do_not_grow_with_rows(owner, admin, member,
         with CaptureQueriesContext(connection) as queries:
             response = request(*arguments)
         assert response.status_code == 200
-        return len([each for each in queries if "SAVEPOINT" not in each["sql"]])
+        return len([each for each in queries if "SAVEPOINT" not in str(each["sql"])])
 
     def counts(size):
         queue = add_queue(items=size, reviewers_per_item=3, reviewers=[admin.email])

@@ -26,12 +26,12 @@ def test_a_trace_is_summarized(trace):
 
 def test_a_repeat_changes_nothing(project):
     store_spans(project, conversation("t1", start_ns=START))
-    before = list(Trace.objects.values()), list(Span.objects.values())
+    before = list(Trace.objects.values()), list(Span.objects.order_by("id").values())
 
     result = store_spans(project, conversation("t1", start_ns=START) * 2)
 
     assert (result.traces, result.spans, result.new_spans, result.changed_spans) == (1, 4, 0, 0)
-    assert (list(Trace.objects.values()), list(Span.objects.values())) == before
+    assert (list(Trace.objects.values()), list(Span.objects.order_by("id").values())) == before
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL is sent no VALUES")
@@ -147,7 +147,7 @@ def test_new_traces_are_announced_inside_the_transaction(project):
     assert [list(traces) for traces in heard] == [["t1"], ["t2"]]
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=25, suppress_health_check=list(HealthCheck))
 @given(batches=st.lists(st.lists(st.integers(0, 3)), max_size=4), last=st.permutations(range(4)))
 def test_splitting_reordering_and_repeating_gives_the_same_trace(project, batches, last):
     def stored_from(plan):

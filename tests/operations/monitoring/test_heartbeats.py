@@ -22,7 +22,7 @@ def warning_for(monkeypatch):
         pulse.look_for_faults()
         with CaptureQueriesContext(connection) as queries:
             notice = html(person.pages.get("/me")).select_one("[data-installation-faults]")
-        assert not [query for query in queries if "heartbeat" in query["sql"]]
+        assert not [query for query in queries if "heartbeat" in str(query["sql"])]
         return notice.text if notice else ""
 
     return read
