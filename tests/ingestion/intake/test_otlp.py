@@ -174,7 +174,7 @@ def test_other_methods_are_refused(client):
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(
-    "table", ["accounts_ingestkey", "ingestion_trace", "ingestion_intaketally"]
+    "table", ["accounts_ingestkey", "annotation_item", "ingestion_intaketally"]
 )
 def test_an_unavailable_database_asks_for_a_quick_retry_and_keeps_nothing(send, table):
     def fail_on_table(execute, sql, *arguments):
