@@ -96,7 +96,8 @@ class _Compiled:
                 # Django's own cursor writes the values in, so no statement is ever seen twice.
                 cursor.cursor = RawCursor(database.connection)
             cursor.execute(self._sql, parameters)
-            fetched = cursor.fetchall()
+            if not (fetched := cursor.fetchall()):
+                return []
         # Django still makes the rows, with a compiler that knows its answers.
         compiler: Any = copy(self._compiler)
         compiler.connection = database

@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, prefetch_related_objects
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.expressions import Combinable
 from django.http import HttpRequest, HttpResponse
 
 from annotation.content.base import Content, Summary
 from annotation.content.lens import PLAIN, Lens
 from annotation.models import Item
+from core.prepared import Prepared
 from ingestion.conversation.steps import Step
 from ingestion.conversation.wording import words_or_data
 from ingestion.models import Span, Trace
@@ -47,7 +48,11 @@ class TraceContent(Content):
 
     @classmethod
     def prefetch(cls, items: Sequence[Item]) -> None:
-        prefetch_related_objects(items, "trace")
+        lacking = [each for each in items if not Item.trace.is_cached(each)]
+        if ids := [each.trace_id for each in lacking if each.trace_id]:
+            traces: dict[UUID | None, Trace] = {each.id: each for each in _traces(ids)}
+            for item in lacking:
+                item.trace = traces.get(item.trace_id)
 
     @classmethod
     def version_in_sql(cls, path: str) -> Combinable:
@@ -151,6 +156,11 @@ def masked(summary: Summary, lens: Lens, traces: Iterable[Trace]) -> Summary:
         mask.data, (summary.input, summary.output, summary.expected_output)
     )
     return Summary(request, answer, expected, mask.name(summary.name))
+
+
+@Prepared
+def _traces(trace_rows: list[UUID]) -> QuerySet[Trace]:
+    return Trace.objects.filter(id__in=trace_rows)
 
 
 def _roots(trace_rows: Collection[UUID | None]) -> QuerySet[Span]:

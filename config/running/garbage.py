@@ -7,7 +7,7 @@ but all that it read hangs on them, since requests, contexts and serializers ref
 import gc
 from time import monotonic
 
-FULL_EVERY_SECONDS = 2
+FULL_EVERY_SECONDS = 5
 
 _last_full_at = 0.0
 

@@ -69,7 +69,7 @@ class WebServer(BaseApplication):
         collect_less_often()
         # A thread needs the GIL back after each statement, and a review makes dozens. By default
         # it would wait 5 ms each time for one that is decoding, and hold its locks meanwhile.
-        sys.setswitchinterval(0.00005)
+        sys.setswitchinterval(0.0001)
         return application
 
 
