@@ -46,9 +46,13 @@ class Product(Service):
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         self.env |= self.settings | {"TRACEJURY_DATA_DIR": str(self.folder / "data")}
         # A connection for each request, so that one fault is not met again on an idle connection.
-        limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+        # Left to close idle ones itself, httpx may close one that another thread has just taken.
         self.http = httpx.Client(
-            base_url=self.url, timeout=PATIENCE_SECONDS, trust_env=False, limits=limits
+            base_url=self.url,
+            headers={"Connection": "close"},
+            timeout=PATIENCE_SECONDS,
+            trust_env=False,
+            limits=httpx.Limits(max_connections=None),
         )
 
     def start(self) -> None:
