@@ -4,13 +4,14 @@ Each of the two takes several times as long as an indexed lookup does. That matt
 that make dozens of them within a budget, such as submit plus next.
 """
 
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, TypeVar
 from uuid import UUID, uuid4
 
+from django.conf import settings
 from django.db import connection, connections
 from django.db.models import QuerySet
 from django_scopes import get_scope, scope
@@ -91,10 +92,7 @@ class _Compiled:
         for place, index in self._places.items():
             parameters[place] = _adapted(values[index])
         database = connections[self._queryset.db]
-        with database.cursor() as cursor:
-            if database.vendor == "postgresql":
-                # Django's own cursor writes the values in, so no statement is ever seen twice.
-                cursor.cursor = RawCursor(database.connection)
+        with database.cursor() as cursor, _keeping_plans(cursor):
             cursor.execute(self._sql, parameters)
             if not (fetched := cursor.fetchall()):
                 return []
@@ -106,6 +104,22 @@ class _Compiled:
         queryset: Any = self._queryset.all()
         queryset.query.get_compiler = lambda *_, **__: compiler
         return list(queryset)
+
+
+@contextmanager
+def _keeping_plans(cursor: Any) -> Iterator[None]:
+    if cursor.db.vendor != "postgresql":
+        yield
+        return
+    driver = cursor.db.connection
+    # Django's own cursor writes the values in, so no statement would ever be seen twice.
+    cursor.cursor = RawCursor(driver)
+    # Left on, it would have psycopg hold on to the last hundred statements, however long.
+    driver.prepare_threshold = 0 if settings.TRACEJURY_PREPARED_STATEMENTS else None
+    try:
+        yield
+    finally:
+        driver.prepare_threshold = None
 
 
 def _stand_in(argument: Any) -> Value:

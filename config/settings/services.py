@@ -14,13 +14,10 @@ if _database["ENGINE"] == "django.db.backends.sqlite3":
         "timeout": 20,
     }
 else:
-    _database["OPTIONS"] = {
-        # Without it, a database that does not answer holds a request for minutes.
-        "connect_timeout": 5,
-        # This bears only on core.prepared.
-        "prepare_threshold": 1 if env.bool("TRACEJURY_PREPARED_STATEMENTS", True) else None,
-    } | _database.get("OPTIONS", {})
+    # Without it, a database that does not answer holds a request for minutes.
+    _database["OPTIONS"] = {"connect_timeout": 5} | _database.get("OPTIONS", {})
 DATABASES = {"default": _database | {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+TRACEJURY_PREPARED_STATEMENTS = env.bool("TRACEJURY_PREPARED_STATEMENTS", True)
 
 if _redis_url := env.str("REDIS_URL", ""):
     _timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}

@@ -1,3 +1,5 @@
+import gc
+import tracemalloc
 from datetime import timedelta
 
 import pytest
@@ -65,6 +67,18 @@ def test_postgresql_keeps_one_plan_that_sees_the_constants_and_none_of_the_value
         [(statement,)] = cursor.fetchall()
     assert project.name not in statement
     assert str(project.organization_id) not in statement
+
+
+def test_the_connection_keeps_no_other_statement(project):
+    named(project.name)
+    tracemalloc.start()
+    for letter in "abcdefghij":
+        assert not Project.objects.filter(name=letter * 10**6).exists()
+    gc.collect()
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert kept < 5 * 10**6
 
 
 def test_an_argument_that_would_be_frozen_into_the_sql_is_refused(project):
