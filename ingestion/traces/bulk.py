@@ -8,8 +8,9 @@ from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any
 
-import msgspec
 from django.db import connection, models
+
+from ingestion.traces.encoding import json_bytes
 
 # Each column's value as a model instance would hold it. Unless conflicts are to be skipped, text
 # may also be UTF-8 bytes, and an id one from `new_bulk_id`.
@@ -18,8 +19,6 @@ Adapter = Callable[[Any], Any] | None
 
 # Few sizes, since each connection to SQLite keeps its statements, and the values last bound.
 ROWS_PER_STATEMENT = (256, 64, 16, 4, 1)
-
-_to_json = msgspec.json.Encoder().encode
 
 
 def insert_rows(
@@ -55,7 +54,6 @@ def _prepared(field: models.Field, value: Any) -> Any:
 def _insert_values(
     model: type[models.Model], rows: Sequence[Row], shared: Row, *, skip_conflicts: bool
 ) -> int:
-
     first = rows[0] | shared
     fields = _fields(model, first)
     places = ", ".join(
@@ -85,7 +83,7 @@ def _in_statements(rows: list[tuple]) -> Iterator[list[tuple]]:
 def _for_sqlite(field: models.Field) -> Adapter:
     match field:
         case models.JSONField():
-            return _to_json
+            return json_bytes
         case models.DateTimeField():
             return connection.ops.adapt_datetimefield_value
         case models.UUIDField() | models.ForeignKey():
@@ -108,7 +106,7 @@ def _for_copy(field: models.Field, value: Any) -> tuple[str, Adapter]:
     """As `bytea`, a value reaches its column untouched, so it is given in that column's format."""
     match field:
         case models.JSONField():
-            return "bytea", lambda value: b"\x01" + _to_json(value)
+            return "bytea", lambda value: b"\x01" + json_bytes(value)
         case models.UUIDField() | models.ForeignKey():
             return "bytea", attrgetter("bytes")
         case models.TextField() | models.CharField():
@@ -122,9 +120,9 @@ def _insert_json(model: type[models.Model], rows: Sequence[Row], shared: Row) ->
     table = connection.ops.quote_name(model._meta.db_table)
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {_target(model, names)} SELECT {_listed(names)}"
+            f"INSERT INTO {_target(model, names)} SELECT {column_list(names)}"
             f" FROM json_populate_recordset(NULL::{table}, %s) ON CONFLICT DO NOTHING",
-            [_to_json([row | shared for row in rows]).decode()],
+            [json_bytes([row | shared for row in rows]).decode()],
         )
         return int(cursor.rowcount)
 
@@ -146,8 +144,8 @@ def _fields(model: type[models.Model], names: Iterable[str]) -> list[models.Fiel
 
 
 def _target(model: type[models.Model], names: Iterable[str]) -> str:
-    return f"{connection.ops.quote_name(model._meta.db_table)} ({_listed(names)})"
+    return f"{connection.ops.quote_name(model._meta.db_table)} ({column_list(names)})"
 
 
-def _listed(names: Iterable[str]) -> str:
+def column_list(names: Iterable[str]) -> str:
     return ", ".join(map(connection.ops.quote_name, names))

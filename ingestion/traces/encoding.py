@@ -9,12 +9,12 @@ from ingestion.records.spans import SpanKind, SpanRecord
 
 _EMPTY = msgspec.structs.asdict(SpanRecord(trace_id="", span_id=""))
 # Several times as fast as the standard encoder, and as exact. It refuses half a surrogate pair.
-_encode = msgspec.json.Encoder().encode
+json_bytes = msgspec.json.Encoder().encode
 
 
 def to_json(value: Any) -> str:
-    """For a part of a span that `encode_span` has accepted."""
-    return _encode(value).decode()
+    """Spelled as it would be inside a stored span."""
+    return json_bytes(value).decode()
 
 
 def filled_fields(record: SpanRecord) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def filled_fields(record: SpanRecord) -> dict[str, Any]:
 
 def encode_span(record: SpanRecord) -> bytes:
     """Raises ValueError for a record that holds something a database would refuse."""
-    encoded = _encode(record)
+    encoded = json_bytes(record)
     # It writes NaN as null, where the standard encoder raises.
     if b"null" in encoded:
         json.dumps(filled_fields(record), allow_nan=False)

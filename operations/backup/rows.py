@@ -14,6 +14,7 @@ from uuid import UUID
 from django.db import connection
 from django.db.models import DurationField
 
+from ingestion.traces.bulk import column_list
 from operations.backup.tables import Table, columns_of, quoted
 
 # One row may hold megabytes.
@@ -29,7 +30,7 @@ def write_rows(table: Table, out: IO[bytes]) -> int:
     out.write(_line(names))
     count = 0
     with connection.chunked_cursor() as cursor:
-        cursor.execute(f"SELECT {_listed(names)} FROM {quoted(table)}")  # noqa: S608
+        cursor.execute(f"SELECT {column_list(names)} FROM {quoted(table)}")  # noqa: S608
         while rows := cursor.fetchmany(ROWS_IN_MEMORY):
             out.write(b"".join(map(_line, rows)))
             count += len(rows)
@@ -51,7 +52,7 @@ def load_rows(table: Table, source: IO[bytes]) -> Iterator[int]:
 
 
 def _insert(table: Table, names: list[str], rows: list[list[Any]]) -> None:
-    target = f"{quoted(table)} ({_listed(names)})"
+    target = f"{quoted(table)} ({column_list(names)})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
@@ -60,10 +61,6 @@ def _insert(table: Table, names: list[str], rows: list[list[Any]]) -> None:
         else:
             places = ", ".join(["%s"] * len(names))
             cursor.executemany(f"INSERT INTO {target} VALUES ({places})", rows)  # noqa: S608
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(connection.ops.quote_name, names))
 
 
 def _line(values: Iterable[Any]) -> bytes:
